@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from posewire.files.clip import Clip, read_clip
+from posewire.files.clip import Clip
+from posewire.files.keypoints import is_keypoint_file, read_keypoints
 from posewire.files.video import Video
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import LAYOUTS
@@ -15,7 +16,7 @@ from posewire_protocol.layouts import LAYOUTS
 # File names and other people's text are printed as they are, never read as markup.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-_CLIPS = "Keypoint clips (these override the file)"
+_CLIPS = "Keypoint files (these override the file)"
 FocalPx = Annotated[float | None, typer.Option(help="Focal length in pixels. Default: a typical phone's.")]
 Height = Annotated[float | None, typer.Option(metavar="METRES", help="The person's height. Default: about 1.70.")]
 Size = Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size.", rich_help_panel=_CLIPS)]
@@ -31,15 +32,22 @@ DetectorDir = Annotated[
 def open_input(
     path: Path, focal_px: float | None, size: str | None, fps: float | None, layout: str | None
 ) -> Clip | Video:
-    """A keypoint clip if the name ends in .json, and otherwise a video."""
+    """Keypoints if it is a folder or is named like a keypoint file, and otherwise a video."""
+    if is_keypoint_file(path):
+        clip = read_keypoints(path, layout=layout, size=parse_size(size), fps=fps, focal_px=focal_px)
+        for note in clip.notes:
+            console.print(f"{path}: {note}.", style="yellow")
+        return clip
     if not path.is_file():
-        raise InputError("this is a folder; name the files in it" if path.is_dir() else "no such file")
-    if path.suffix.lower() != ".json":
-        if size or fps or layout:
-            raise InputError("--size, --fps and --layout are for keypoint clips; a video carries its own")
-        return Video(path)
-    sides = re.fullmatch(r"\s*(\d+)\s*[xX×*,]\s*(\d+)\s*", size or "")
+        raise InputError("no such file")
+    if size or fps or layout:
+        raise InputError("--size, --fps and --layout are for keypoint files; a video carries its own")
+    return Video(path)
+
+
+def parse_size(size: str | None) -> tuple[int, int] | None:
+    """The width and height in what was typed after --size."""
+    sides = re.fullmatch(r"\s*(\d{1,9})\s*[xX×*,]\s*(\d{1,9})\s*", size or "")
     if size and not sides:
         raise InputError(f"--size must be like 1280x720, not {size}")
-    width, height = sides.groups() if sides else (None, None)
-    return read_clip(path, focal_px=focal_px, width=width, height=height, fps=fps, layout=layout)
+    return (int(sides[1]), int(sides[2])) if sides else None

@@ -2,7 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -24,10 +25,17 @@ _LAST_POSE_WITHIN_S = 300  # the server may be downloading its detector
 
 def stream(
     source: Annotated[
-        str, typer.Argument(metavar="FILE_OR_WEBCAM", help='A video, a keypoint clip, "webcam", or a webcam\'s number.')
+        str, typer.Argument(metavar="FILE_OR_WEBCAM", help='A video, a keypoint file, "webcam", or a webcam\'s number.')
     ],
     url: Annotated[str, typer.Option(help="The server.")] = DEFAULT_URL,
     room: Annotated[str, typer.Option(help="The room to be the camera of.")] = messages.DEFAULT_ROOM,
+    token: Annotated[
+        str | None, typer.Option(envvar="POSEWIRE_TOKEN", help="The room's token, for a server on another computer.")
+    ] = None,
+    certificate: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="That server's certificate, to trust it."),
+    ] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play a file again and again.")] = False,
     focal_px: options.FocalPx = None,
     height: options.Height = None,
@@ -41,24 +49,24 @@ def stream(
             opened: Clip | Video = Video(int(source) if source.isdecimal() else 0)
         else:
             opened = options.open_input(Path(source), focal_px, size, fps, layout)
-        _stream(opened, url, room, loop, focal_px, height)
+        connect = partial(Camera, url, room, height_m=height, token=token, certificate=certificate)
+        _stream(opened, connect, f"room {room} at {url}", loop, focal_px)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
 
 def _stream(
-    source: Clip | Video, url: str, room: str, loop: bool, focal_px: float | None, height: float | None
+    source: Clip | Video, connect: Callable[..., Camera], place: str, loop: bool, focal_px: float | None
 ) -> None:
     frames = _paced(source, loop)
     first = next(frames)
     shrink = 1.0
     if isinstance(source, Clip):
-        size = (source.width, source.height)
-        camera = Camera(url, room, layout=source.layout, size=size, focal_px=source.focal_px, height_m=height)
+        camera = connect(layout=source.layout, size=source.size, focal_px=source.focal_px)
     else:
         shrink = min(1, _LONGEST_SIDE / max(first[1].shape))
-        camera = Camera(url, room, focal_px=focal_px and focal_px * shrink, height_m=height)
-    console.print(f"Streaming to room {room} at {url}  (Ctrl+C stops it)")
+        camera = connect(focal_px=focal_px and focal_px * shrink)
+    console.print(f"Streaming to {place}  (Ctrl+C stops it)")
     with camera, console.status("Waiting for the first pose") as status:
         for t, frame in itertools.chain([first], frames):
             seq = (
@@ -79,7 +87,9 @@ def _paced(source: Clip | Video, loop: bool) -> Iterator[tuple[float, Array]]:
     start, offset = None, 0.0
     rate = source.fps if isinstance(source, Clip) else source.nominal_rate
     while True:
-        for t, frame in source.frames() if isinstance(source, Clip) else source:
+        for t, frame in (
+            zip(source.times.tolist(), source.keypoints, strict=True) if isinstance(source, Clip) else source
+        ):
             start = time.monotonic() if start is None else start
             time.sleep(max(0, start + offset + t - time.monotonic()))
             yield offset + t, frame

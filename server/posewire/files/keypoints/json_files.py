@@ -1,0 +1,185 @@
+"""JSON from OpenPose, AlphaPose, mmpose, COCO results, MediaPipe and their like, which differ mostly in nesting."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from posewire.files.keypoints import names
+from posewire.files.keypoints.detections import Detections, Frame, Person, fold, frame_number, gather, numbers_in
+from posewire.files.keypoints.names import first, plain
+from posewire.files.keypoints.tables import read_records
+from posewire_protocol.arrays import Array
+from posewire_protocol.errors import InputError
+
+_FRAME_LISTS = ("instanceinfo", "frames", "annotations", "results", "data", "sequence")
+_HOLDERS = (  # of people, or of one person's points
+    *("people", "instances", "bodies", "persons", "poses", "predictions", "detections", "posekeypoints2d"),
+    *("posekeypoints", "keypoints", "keypoints2d", "poselandmarks", "landmarks", "landmarks2d", "landmark", "joints"),
+    *("points", "pose", "normalizedlandmarks"),
+)
+_HOLDERS_3D = {"poseworldlandmarks", "worldlandmarks", "keypoints3d", "landmarks3d"}
+_ABOUT = ("metadata", "meta", "info", "videoinfo", "video")
+_DEEPEST = 8
+_NOT_KEYPOINTS = "not a keypoint clip, nor JSON from OpenPose, AlphaPose, mmpose, COCO results or MediaPipe"
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid JSON: {error}") from None
+
+
+def read_json(content: Any) -> Detections:
+    fields = plain(content) if isinstance(content, dict) else {}
+    listed = _frame_list(fields) if fields else content
+    if isinstance(listed, list) and listed and all(map(_is_record, listed)) and not _is_one_person(listed):
+        return read_records(listed, _facts(fields))
+    frames = _frames(listed)
+    if not fields and isinstance(listed, list) and listed and isinstance(listed[0], dict):
+        fields = plain(listed[0])
+    return gather(frames, _point_names(fields), **_facts(fields))
+
+
+def read_picture(content: Any) -> tuple[Frame, list[str] | None, dict[str, Any]]:
+    """A file that holds one frame: that frame, its points' names, and what it says about the picture."""
+    fields = plain(content) if isinstance(content, dict) else {}
+    listed = first(fields, _FRAME_LISTS) or content
+    entries = [_frame(entry) for entry in listed] if _is_list_of(listed, dict) and not _is_points(listed) else []
+    if "layout" in fields or len({entry.number for entry in entries}) > 1:
+        raise InputError("this holds a whole clip, not one frame; name the folder's files instead of the folder")
+    return _frame(listed), _point_names(fields), _facts(fields)
+
+
+def _frame_list(fields: dict[str, Any]) -> Any:
+    """The part of a top-level object that lists the frames."""
+    if (listed := first(fields, _FRAME_LISTS)) is not None:
+        return listed
+    holder = next((name for name in _HOLDERS if name in fields), None)
+    if holder is None:
+        return {key: value for key, value in fields.items() if frame_number(key) is not None} or [fields]
+    held = fields[holder]
+    is_one_frame = (
+        holder in _HOLDERS[:4] or not isinstance(held, list) or _is_points(held) or first(fields, names.FRAME)
+    )
+    return [fields] if is_one_frame else held
+
+
+def _frames(listed: Any) -> list[Frame]:
+    if isinstance(listed, dict):  # keyed by each picture's name or number
+        frames = [(frame_number(key), _frame(entry)) for key, entry in listed.items()]
+        return [Frame(frame.people, number, frame.time) for number, frame in frames]
+    if not isinstance(listed, list) or any(isinstance(entry, int | float | str) for entry in listed):
+        raise InputError(_NOT_KEYPOINTS)
+    if _is_points(listed):
+        return [_frame(listed)]
+    frames_listed = [_frame(entry) for entry in listed]
+    # mmpose lists a single picture's people with no frame around them.
+    if _is_list_of(listed, dict) and "bbox_score" in listed[0] and frames_listed[0].number is None:
+        return [_frame(listed)]
+    return frames_listed
+
+
+def _frame(entry: Any) -> Frame:
+    fields = plain(entry) if isinstance(entry, dict) else {}
+    time = first(fields, names.TIME)
+    is_time = isinstance(time, int | float) and abs(time) < 1e20
+    return Frame(_people(entry, 0), frame_number(first(fields, names.FRAME)), time if is_time else None)
+
+
+def _people(node: Any, depth: int) -> list[Person]:
+    """Everybody in one frame's part of the file."""
+    if not node:
+        return []
+    if depth > _DEEPEST or not isinstance(node, list | dict):
+        raise InputError(_NOT_KEYPOINTS)
+    if isinstance(node, list):
+        return [_rows(node)] if _is_points(node) else [one for part in node for one in _people(part, depth + 1)]
+    fields = plain(node)
+    if isinstance(fields.get("x"), list):  # Ultralytics: a list of each coordinate
+        return [numbers_in(_row(fields, np.ones(len(fields["x"])))).T]
+    if holders := [name for name in _HOLDERS if name in fields]:
+        people = _people(fields[holders[0]], depth + 1)
+        scores = first(fields, ("keypointscores", "scores"))
+        return people if scores is None else _with_scores(people, numbers_in(scores, "keypoint scores"))
+    if _HOLDERS_3D & fields.keys():
+        raise InputError("these keypoints are 3D; tracking needs the 2D ones, as seen in the picture")
+    points = {key: value for key, value in node.items() if names.point_meant(key) is not None and _is_point(value)}
+    if not points and first(fields, names.FRAME + names.TIME) is None:
+        raise InputError(_NOT_KEYPOINTS)
+    return [{key: _point(value) for key, value in points.items()}] if points else []
+
+
+def _with_scores(people: list[Person], scores: Array) -> list[Person]:
+    rows = [person for person in people if isinstance(person, np.ndarray) and person.ndim == 2]
+    if len(rows) != len(people) or scores.size != sum(map(len, rows)) or len({len(own) for own in rows}) > 1:
+        raise InputError("the keypoints and their scores differ in number")
+    return [np.column_stack(both) for both in zip(rows, scores.reshape(len(rows), -1), strict=True)] if rows else []
+
+
+def _is_list_of(node: Any, kind: type) -> bool:
+    return isinstance(node, list) and bool(node) and all(isinstance(part, kind) for part in node)
+
+
+def _is_point(node: Any) -> bool:
+    if isinstance(node, dict):
+        return "position" in node or not isinstance(node.get("x", node.get("X", [])), list)
+    return isinstance(node, list) and 2 <= len(node) <= 5 and not isinstance(node[0], list | dict)
+
+
+def _is_points(node: list[Any]) -> bool:
+    """Whether a list is one person's: of numbers, or of points."""
+    sample = next((part for part in node if part is not None), None)
+    return isinstance(sample, int | float) or _is_point(sample)
+
+
+def _is_record(entry: Any) -> bool:
+    """Whether it is a table's row, as pandas writes them."""
+    return isinstance(entry, dict) and len(entry) > 2 and not any(isinstance(v, list | dict) for v in entry.values())
+
+
+def _is_one_person(records: list[dict[str, Any]]) -> bool:
+    return _is_point(records[0]) and first(plain(records[0]), names.FRAME + names.TIME) is None
+
+
+def _rows(points: list[Any]) -> Person:
+    present = [point for point in points if point is not None]
+    if isinstance(present[0], int | float):
+        return fold(numbers_in(points))
+    if not all(map(_is_point, present)):
+        raise InputError("every keypoint must have an x and a y")
+    if isinstance(present[0], list):
+        return numbers_in([[None] * len(present[0]) if point is None else point for point in points])
+    labels = [first(plain(point), names.POINT) if isinstance(point, dict) else None for point in points]
+    pairs = enumerate(zip(labels, points, strict=True))
+    return {str(index if label is None else label): _point(point) for index, (label, point) in pairs if point}
+
+
+def _point(node: Any) -> Array:
+    if isinstance(node, dict):
+        fields = plain(node)
+        node = _row(fields | (plain(fields["position"]) if isinstance(fields.get("position"), dict) else {}), 1)
+    row = numbers_in(node)
+    if row.ndim != 1:
+        raise InputError("a keypoint's x and y must be single numbers")
+    return row
+
+
+def _row(fields: dict[str, Any], sure: Any) -> list[Any]:
+    """x, y, any depth, and confidence, for which `sure` stands in."""
+    confidence = first(fields, names.CONFIDENCE)
+    depth = [fields["z"]] if "z" in fields else []
+    return [fields.get("x"), fields.get("y"), *depth, sure if confidence is None else confidence]
+
+
+def _point_names(fields: dict[str, Any]) -> list[str] | None:
+    about = fields.get("metainfo")
+    by_id = about.get("keypoint_id2name") if isinstance(about, dict) else None
+    return [str(by_id.get(str(index))) for index in range(len(by_id))] if isinstance(by_id, dict) else None
+
+
+def _facts(fields: dict[str, Any]) -> dict[str, Any]:
+    about, pictures = first(fields, _ABOUT), fields.get("images")
+    about = pictures[0] if isinstance(pictures, list) and pictures else about
+    return (names.facts_in(plain(about)) if isinstance(about, dict) else {}) | names.facts_in(fields)
