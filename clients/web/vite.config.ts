@@ -4,8 +4,9 @@ export default defineConfig({
   build: {
     outDir: "../../server/posewire/static",
     emptyOutDir: true,
-    assetsInlineLimit: 0, // the pages' content security policy allows no data: addresses
-    chunkSizeWarningLimit: 800, // three.js
+    assetsInlineLimit: 0, // the pages' content security policy allows no inline scripts, styles or fonts
+    chunkSizeWarningLimit: 1600, // three.js and Swagger UI
     license: { fileName: "third-party-licences.md" },
+    rolldownOptions: { input: ["index.html", "pair.html", "phone.html", "headset.html"] },
   },
 });

@@ -1,0 +1,78 @@
+import { Group } from "three";
+import type { Audience } from "../common/watch";
+import type { Pose, Skeleton } from "../messages";
+import type { Avatar } from "./avatar";
+import { Figure } from "./figure";
+import { Playback } from "./playback";
+import { postureOf } from "./posture";
+import { Rig } from "./rig";
+import { Shadow } from "./shadow";
+
+/** A room's person, played at the display's rate in whatever avatar they wear. */
+export class Body extends Group implements Audience {
+  /** The person as the server has them. */
+  readonly person = new Rig();
+  /** Whether the poses are in a headset's space. */
+  fused = false;
+  private readonly figure = new Figure();
+  avatar: Avatar = this.figure;
+  private readonly shadow = new Shadow();
+  private readonly playback = new Playback();
+  private skeleton: Skeleton | undefined;
+  private changed = true;
+  private lastMoved = 0;
+
+  constructor() {
+    super();
+    this.name = "Body";
+    this.visible = false;
+    this.add(this.avatar.model, this.shadow);
+  }
+
+  /** Whether `move` would change nothing. */
+  get still(): boolean {
+    return !this.changed && this.playback.still;
+  }
+
+  /** With nothing given, the built-in figure. */
+  wear(avatar: Avatar = this.figure): void {
+    this.remove(this.avatar.model);
+    this.avatar.dispose();
+    this.add(avatar.model);
+    this.avatar = avatar;
+    if (this.skeleton) this.setSkeleton(this.skeleton);
+  }
+
+  setSkeleton(skeleton: Skeleton): void {
+    [this.skeleton, this.changed] = [skeleton, true];
+    this.person.shape(skeleton);
+    this.avatar.fit(skeleton, this.person);
+  }
+
+  addPose(pose: Pose): void {
+    if (!pose.tracked || pose.fused !== this.fused) this.forget();
+    if (pose.tracked) this.playback.add(pose.at, postureOf(pose), performance.now() / 1000);
+    this.fused = pose.fused;
+  }
+
+  forget(): void {
+    this.changed ||= this.visible;
+    this.playback.clear();
+  }
+
+  /** Pose the avatar for this instant. `adjust` may alter its rig before the model follows. */
+  move(adjust?: (elapsedS: number) => void): void {
+    const now = performance.now() / 1000;
+    const [elapsed, posture] = [now - this.lastMoved, this.playback.sample(now)];
+    [this.visible, this.changed, this.lastMoved] = [Boolean(posture), false, now];
+    if (!posture) return;
+    const { rig, head } = this.avatar;
+    this.person.pose(posture);
+    this.shadow.castBy(this.person);
+    rig.pose(posture);
+    rig.joint("Hips").position.y *= rig.standing.hips / this.person.standing.hips;
+    head.scale.setScalar(1);
+    adjust?.(elapsed);
+    this.avatar.update(elapsed);
+  }
+}

@@ -1,0 +1,48 @@
+export const element = <T extends HTMLElement>(id: string) => document.getElementById(id) as T;
+
+/** Leaves unchanged text alone, so that a selection in it survives. */
+export function setText(id: string, text: string): void {
+  if (element(id).textContent !== text) element(id).textContent = text;
+}
+
+/** A new element. Children that are strings stay text. */
+export function make<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: Partial<HTMLElementTagNameMap[Tag]> = {},
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+const shown = new Map<string, string>();
+
+/** Fill a list, unless its items are as before: rebuilding it would swallow a click in progress. */
+export function setList<T>(id: string, items: T[], row: (item: T) => Node): void {
+  const key = JSON.stringify(items);
+  if (shown.get(id) !== key) element(id).replaceChildren(...items.map(row));
+  shown.set(id, key);
+}
+
+export type Tone = "good" | "wait" | "bad";
+
+/** The page's one-line state, with its coloured dot. */
+export function setState(text: string, tone: Tone): void {
+  setText("state", text);
+  element("state").dataset.tone = tone;
+}
+
+/** Run something that the user asked for, and put its failure, or nothing, in the element `id`. */
+export async function reporting(id: string, action: () => Promise<unknown>): Promise<void> {
+  setText(id, "");
+  await action().catch((error: Error) => setText(id, error.message));
+}
+
+export const penFor = (canvas: HTMLCanvasElement) => canvas.getContext("2d") as CanvasRenderingContext2D;
+
+/** Minutes and seconds. */
+export const clock = (seconds: number) =>
+  `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
+export const SIDE_COLOURS = { Left: "#ffa03c", Right: "#46beff" };

@@ -1,0 +1,23 @@
+import pytest
+
+from helpers.browser import filming
+from helpers.server import running_server
+
+
+@pytest.fixture(scope="package")
+def lan():
+    """A server with its HTTPS listener on."""
+    with running_server(lan=True) as server:
+        yield server
+
+
+@pytest.fixture
+def invitation(lan, room):
+    return lan.request("POST", f"/rooms/{room}/invitation").json()
+
+
+@pytest.fixture(scope="package")
+def phone_browser(browser, data, detector, tmp_path_factory):
+    """Its camera sees somebody squat."""
+    with filming(browser, data / "video_truth/opencap_squat.mp4", tmp_path_factory.mktemp("camera")) as other:
+        yield other

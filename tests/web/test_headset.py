@@ -1,0 +1,165 @@
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from helpers.browser import Traffic, opened, pair_by_code, pair_by_qr, press, state_is, until
+from helpers.scenes import perform
+from helpers.vrm import REQUIRED, glb, vrm
+from posewire_client import Camera
+from posewire_models.inputs import POINTS
+from posewire_protocol.skeleton import JOINTS
+
+KNEES = """(within) => ["Left", "Right"].map((side) => bend(["UpperLeg", "LowerLeg", "Foot"].map((b) => side + b), within))"""
+
+
+def where(page, name, within="Body"):
+    return np.array(page.evaluate("([name, within]) => [...where(part(name, within))]", [name, within]))
+
+
+def enter(page, mode="Enter VR"):
+    page.get_by_role("button", name=mode).click()
+    page.wait_for_function("() => part('Reflection', 'Reflection')?.visible && scene.getObjectByName('Body').visible")
+
+
+def test_a_squat_before_the_phone_bends_the_avatars_knees_in_the_headset(phone_browser, browser, lan, room, invitation):
+    with (
+        opened(phone_browser, (200, 360), permissions=["camera"]) as phone,
+        opened(browser, (320, 400), headset=True) as headset,
+    ):
+        camera = Traffic(phone)
+        pair_by_qr(phone, lan.lan_url, invitation)
+        pair_by_code(headset, lan.lan_url, invitation)
+        phone.get_by_role("button", name="Start camera").click()
+        state_is(headset, "Tracking")
+        headset.wait_for_function("() => scene.getObjectByName('Body').visible")
+        spans = []
+
+        def stature():
+            """The person's height in the picture, as a share of their greatest."""
+            answer = next(pose for pose in reversed(camera.poses) if "keypoints" in pose)
+            y = dict(zip(POINTS, np.frombuffer(answer["keypoints"], "<f4")[1::3], strict=True))
+            spans.append((y["left_ankle"] - y["nose"]) / pictures_height(camera, answer["seq"]))
+            return spans[-1] / max(spans)
+
+        def watch_squats(within, wear):
+            """Each knee's bend in degrees while the person is seen upright, and while they are seen low."""
+            upright, low = [], []
+
+            def look():
+                wear(share := stature())
+                if min(spans) < 0.8 * max(spans) and not 0.8 < share < 0.97:
+                    (low if share <= 0.8 else upright).append(headset.evaluate(KNEES, within))
+                return min(len(upright), len(low)) >= 8
+
+            until(phone, look)
+            print(f"knees upright {np.median(upright, 0).round()}, squatting {np.median(low, 0).round()}")
+            assert (np.median(upright, 0) < 40).all()
+            assert (np.median(low, 0) > 65).all()
+
+        # From the camera alone, and then with a headset that goes down with the person's nose.
+        watch_squats("Body", lambda share: None)
+        headset.evaluate("controllersLost = true")
+        enter(headset)
+        watch_squats("Reflection", lambda share: headset.evaluate("(y) => headset.position.y = y", 0.07 + 1.5 * share))
+        status = lan.request("GET", f"/rooms/{room}").json()
+        assert {member["role"] for member in status["members"]} == {"camera", "headset"}
+        assert camera.poses[-1]["seen"]
+
+
+def pictures_height(traffic, seq):
+    data = next(message["data"] for message in reversed(traffic.sent) if message.get("seq") == seq)
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE).shape[0]
+
+
+def test_the_body_hangs_from_the_devices_and_the_menu_is_within_reach(browser, lan, room, invitation):
+    def status():
+        return lan.request("GET", f"/rooms/{room}").json()
+
+    with opened(browser, headset=True) as page:
+        traffic = Traffic(page)
+        pair_by_code(page, lan.lan_url, invitation)
+        page.evaluate("headset.controllers.left.position.set(-0.25, 1.2, -0.3)")
+        enter(page)
+        assert where(page, "Head") == pytest.approx([0, 1.575, 0.09], abs=0.002)
+        assert page.evaluate("[part('Head').scale.x < 0.01, part('Head', 'Reflection').scale.x]") == [True, 1]
+        until(page, lambda: np.linalg.norm(where(page, "LeftHand") - traffic.sent[-1]["left"][:3]) < 0.08)
+        hand, image = page.evaluate("['Body', 'Reflection'].map((within) => [...where(part('LeftHand', within))])")
+        assert image == pytest.approx([hand[0], hand[1], -2.8 - hand[2]], abs=0.002)
+
+        page.evaluate("controllersLost = true")
+        until(page, lambda: "left" not in traffic.sent[-1])
+
+        lan.request("PATCH", f"/rooms/{room}", json={"height_m": 1.7})
+        expect(page.locator("#height")).to_have_value("170")
+        for button in ("taller", "taller", "shorter", "record"):
+            press(page, button)
+        until(page, lambda: "recording" in status())
+        assert status()["height_m"] == 1.71
+
+        for recentre in (lambda: press(page, "recentre"), lambda: page.evaluate("headset.recenter()")):
+            space = traffic.sent[-1]["space"]
+            recentre()
+            until(page, lambda space=space: traffic.sent[-1]["space"] > space)
+
+        press(page, "record")
+        until(page, lambda: "recording" not in status())
+        page.evaluate("headset.activeSession.end()")
+        page.wait_for_function("() => part('Head').scale.x === 1")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download BVH").click()
+        assert download.value.path().read_text().startswith("HIERARCHY")
+
+
+def test_passthrough_leaves_the_room_visible(browser, lan, room):
+    with opened(browser, headset=True) as page:
+        page.goto(f"{lan.url}/headset?room={room}")
+        enter(page, "Passthrough")
+        page.evaluate("headset.canvasContainer.style.background = '#0f0'")  # the room
+        assert (colours(page) == (0, 255, 0)).all(-1)[:, -40:].mean() > 0.9
+
+
+def colours(page):
+    return cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR)
+
+
+def choose(page, data):
+    page.get_by_label("VRM avatar").set_input_files({"name": "me.vrm", "mimeType": "model/gltf-binary", "buffer": data})
+
+
+def test_vrm_avatars_of_both_versions_take_the_figures_pose_and_are_remembered(browser, lan, room):
+    times = np.arange(30) / 30
+    rows, _ = perform(times, squat=0.7 * times, yaw=0.6).film()
+    with opened(browser, (400, 600), headset=True) as page:
+        page.goto(f"{lan.url}/headset?room={room}")
+        state_is(page, "Waiting for a camera")
+        with Camera(lan.url, room, layout="coco17", size=(1280, 720)) as camera:
+            for row, t in zip(rows, times, strict=True):
+                camera.send_keypoints(row, t)
+                page.wait_for_timeout(20)
+            page.wait_for_timeout(1000)
+            assert min(page.evaluate(KNEES, "Body")) > 30
+            figure = {name: where(page, name) for name in REQUIRED}
+            for version, joints, within_m in ((0, JOINTS, 0.05), (1, JOINTS, 0.05), (1, REQUIRED, 0.09)):
+                choose(page, vrm(version, joints))
+                page.wait_for_function("() => part('rawHips')?.position.length()")
+                until(page, lambda: (colours(page) == (255, 0, 255)).all(-1).sum() > 200)
+                for name, position in figure.items():
+                    assert np.linalg.norm(where(page, f"raw{name}") - position) < within_m, (version, name)
+                if joints is JOINTS:
+                    page.get_by_role("button", name="Built-in figure").click()
+
+        page.reload()
+        expect(page.get_by_role("button", name="Built-in figure")).to_be_visible()
+        enter(page)
+        assert where(page, "rawHead", "Reflection") == pytest.approx([0, 1.575, -2.89], abs=0.002)
+
+
+def test_files_that_are_not_avatars_are_refused_with_the_cause(browser, lan, room):
+    legless = vrm(1, [name for name in REQUIRED if name != "LeftFoot"])
+    with opened(browser) as page:
+        page.goto(f"{lan.url}/headset?room={room}")
+        for data, cause in ((b"PK\3\4 a zip", "not a VRM file"), (glb(), "no VRM humanoid"), (legless, "leftFoot")):
+            choose(page, data)
+            expect(page.get_by_role("alert")).to_contain_text(cause)
+        expect(page.get_by_role("button", name="Built-in figure")).to_be_hidden()
