@@ -1,0 +1,43 @@
+"""A result as one HTML page that loads nothing. Its plots are SVG, drawn by the template."""
+
+from typing import Literal
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from posewire.evaluation import skeletons, tables
+from posewire.evaluation.result import Result, WorstFrame
+
+Format = Literal["json", "csv", "html"]
+POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_VIEWS = {"From the camera": [0, 1], "From the side": [2, 1]}
+
+
+def render(result: Result, kind: Format) -> str:
+    match kind:
+        case "json":
+            return result.model_dump_json(indent=1) + "\n"
+        case "csv":
+            return tables.to_csv(result)
+        case "html":
+            return _to_html(result)
+
+
+def _to_html(result: Result) -> str:
+    loader = PackageLoader("posewire.evaluation", ".")
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    drawings = [(frame, _draw(frame, result.layout)) for frame in result.worst_frames]
+    return pages.get_template("report.html").render(result=result, tables=tables, drawings=drawings, policy=POLICY)
+
+
+def _draw(frame: WorstFrame, layout: str) -> dict[str, list[str]]:
+    """For each view, SVG paths of the truth and the prediction, in a square from -100 to 100."""
+    bodies = np.array([frame.truth_mm, frame.predicted_mm])
+    bodies -= (bodies.min((0, 1)) + bodies.max((0, 1))) / 2
+    bones = (bodies * 92 / max(np.abs(bodies).max(), 900))[:, np.array(skeletons.bones(layout))]
+    return {
+        view: [
+            "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*bone[:, axes].ravel()) for bone in body) for body in bones
+        ]
+        for view, axes in _VIEWS.items()
+    }

@@ -1,0 +1,115 @@
+"""One evaluation, from files to the answer."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from posewire.evaluation import dataset, h36m, scoring, skeletons
+from posewire.evaluation.dataset import Progress, Take
+from posewire.evaluation.options import Options
+from posewire.evaluation.parts import Source
+from posewire.evaluation.predictors import Predictor, open_predictor
+from posewire.evaluation.result import Published, Result
+from posewire.evaluation.scoring import Scored
+from posewire.evaluation.viewpoints import SOLVED
+from posewire_models.lifter import DEFAULT_MODEL
+
+PUBLISHED = [
+    Published(method=method, keypoints=keypoints, mpjpe_mm=mpjpe, p_mpjpe_mm=p_mpjpe)
+    for method, keypoints, mpjpe, p_mpjpe in (
+        ("VideoPose3D, 243 frames", "CPN", 46.8, 36.5),
+        ("PoseFormer, 81 frames", "CPN", 44.3, 34.6),
+        ("PoseFormer with the proportions penalty", "CPN", 44.2, 34.6),
+        ("VideoPose3D, 243 frames", "exact", 37.2, 27.2),
+        ("PoseFormer, 81 frames", "exact", 31.3, None),
+    )
+]
+_BATCH_TAKES, _BATCH_FRAMES, _MOST_THREADS = 48, 120_000, 4  # a frame in a batch takes about 2 KB
+_WORST_FRAMES = 6
+
+
+def evaluate(
+    sources: Sequence[Source],
+    options: Options,
+    model: str = DEFAULT_MODEL,
+    progress: Progress = lambda *_: None,
+    detector_dir: Path | None = None,
+) -> Result:
+    """Score `model` on the files. `progress` is called from one thread at a time."""
+    predictor = open_predictor(model, options)
+    takes, notes = dataset.read(sources, options, progress, detector_dir)
+    scored = _score_all(takes, predictor, progress)
+    layout, total = takes[0].truth_layout, scoring.overall(scored)
+    subjects = list(dict.fromkeys(take.subject for take in takes if take.subject))
+    cameras = sorted({take.camera_origin for take in takes})
+    if SOLVED in cameras:
+        notes.insert(0, f"No camera file covered these takes, so their cameras were {SOLVED}.")
+    return Result(
+        **dict(scoring.figures(total, layout)),
+        model=Path(model).name or model,
+        saw_future_frames=predictor.sees_future,
+        protocol=_protocol(layout, subjects),
+        layout=layout,
+        keypoint_layouts=sorted({take.layout for take in takes}),
+        subjects=subjects,
+        takes=len(takes),
+        cameras=cameras,
+        notes=notes + predictor.notes(takes),
+        by_action={name: scoring.figures(errors, layout) for name, errors in scoring.by_action(scored).items()},
+        by_subject={
+            name: scoring.figures(scoring.overall([one for one in scored if one.take.subject == name]), layout)
+            for name in subjects
+        },
+        by_joint={name: scoring.figures(total, layout, j) for j, name in enumerate(skeletons.scored(layout))},
+        pck_curve_percent=[scoring.percent(shares) for shares in total.pck],
+        worst_frames=sorted((one.worst for one in scored), key=lambda frame: -frame.mpjpe_mm)[:_WORST_FRAMES],
+        published=PUBLISHED if layout == h36m.LAYOUT else [],
+    )
+
+
+def _protocol(layout: str, subjects: list[str]) -> str:
+    names = skeletons.scored(layout)
+    return (
+        f"Protocols 1, 2 and 3 as VideoPose3D scores them, on {', '.join(subjects) or 'every take'}: {len(names)} "
+        f"joints of {layout} in the camera's frame, relative to the {'pelvis' if 'pelvis' in names else 'hips'}; "
+        "every frame in the files; the mean of the actions' means."
+    )
+
+
+def _score_all(takes: list[Take], predictor: Predictor, progress: Progress) -> list[Scored]:
+    """Batches go to threads, which run side by side because the network releases Python's lock."""
+    done, total = 0, sum(len(take.times) for take in takes)
+    counting, abandoned = threading.Lock(), threading.Event()
+
+    def advance(frames: int) -> None:
+        nonlocal done
+        if abandoned.is_set():
+            raise InterruptedError
+        with counting:
+            done += frames
+            progress("lifting", min(done, total), total)
+
+    progress("lifting", 0, total)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with ThreadPoolExecutor(min(cores, _MOST_THREADS)) as threads:
+        try:
+            batches = threads.map(lambda batch: _score_batch(batch, predictor, advance), _batches(takes))
+            return [scored for batch in batches for scored in batch]
+        finally:
+            abandoned.set()
+
+
+def _score_batch(takes: list[Take], predictor: Predictor, advance: Callable[[int], None]) -> list[Scored]:
+    advance(0)
+    return [scoring.score(take, joints) for take, joints in zip(takes, predictor.predict(takes, advance), strict=True)]
+
+
+def _batches(takes: list[Take]) -> Iterator[list[Take]]:
+    """Takes of similar length, the longest first."""
+    waiting = sorted(takes, key=lambda take: -len(take.times))
+    while waiting:
+        count = min(_BATCH_TAKES, max(_BATCH_FRAMES // len(waiting[0].times), 1))
+        yield waiting[:count]
+        waiting = waiting[count:]

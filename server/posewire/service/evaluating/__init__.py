@@ -1,0 +1,1 @@
+"""Evaluation over HTTP: uploads go to disk, and each run is a job in a process of its own."""
