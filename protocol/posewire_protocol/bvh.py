@@ -53,6 +53,8 @@ def parse(text: str) -> Bvh:
     values = _numbers(list(words), "the motion")
     if not width or len(values) != frames * width:
         raise InputError(f"{frames:g} frames of {width} channels are declared, but {len(values)} numbers follow")
+    if len(names) > 2 * width + 32 and frames > 1:
+        raise InputError(f"the hierarchy has {len(names)} joints, but only {width} channels to move them")
 
     columns = iter(values.reshape(-1, width).T)
     translations = np.tile(offsets, (int(frames), 1, 1))

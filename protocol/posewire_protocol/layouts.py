@@ -51,3 +51,9 @@ def layout_name(spelling: str) -> str:
     if name not in LAYOUTS:
         raise InputError(f"unknown keypoint layout {spelling[:40]!r}; choose one of {', '.join(LAYOUTS)}")
     return name
+
+
+def mirror_order(layout: str) -> list[int]:
+    """For each point, the index of the same point on the body's other side."""
+    names, other = LAYOUTS[layout], {"left": "right", "right": "left"}
+    return [names.index(re.sub("left|right", lambda side: other[side[0]], name)) for name in names]

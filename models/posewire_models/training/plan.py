@@ -1,6 +1,14 @@
 """What a training run is asked to do. Importable without PyTorch, for the command line's defaults."""
 
-from dataclasses import dataclass
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from posewire_protocol.errors import InputError
+from posewire_protocol.whole_files import replacing
 
 
 @dataclass(frozen=True)
@@ -12,3 +20,39 @@ class Plan:
     seed: int = 0
     hold_out: tuple[str, ...] = ()  # patterns for files that are kept for validation
     start_from: str | None = None  # a model to train further
+
+
+@dataclass(frozen=True)
+class PoseFormerPlan:
+    frames: int = 81
+    steps: int | None = None  # without it, as many as make `POSEFORMER_EPOCHS`
+    batch: int = 256
+    rate: float = 2e-4  # the first learning rate
+    alpha: float = Plan.alpha
+    seed: int = 0
+    hold_out: tuple[str, ...] = ()
+    start_from: str | None = None
+
+
+POSEFORMER_FRAMES, POSEFORMER_EPOCHS = (9, 27, 81), 130
+STUDY_STEPS = {"mocapnet": 700, "proportions": 2400}  # each takes about ten minutes on one core
+
+
+def check_same(saved: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:
+    """Refuse to carry on from a run that was asked for something else."""
+    if changed := [key for key, value in asked.items() if saved.get(key) != value]:
+        raise InputError(
+            f"{folder} holds a run with other {', '.join(changed)}; repeat its command to resume it, "
+            "or choose another folder"
+        )
+
+
+def digest(names: Iterable[str]) -> str:
+    """Stands for a run's data when it is resumed."""
+    return hashlib.sha256("\n".join(names).encode()).hexdigest()
+
+
+def write_record(out: Path, plan: Plan | PoseFormerPlan, scores: dict[str, float]) -> None:
+    """Keep what a finished run was asked, and how it did on the held-out files, beside its model."""
+    with replacing(out / "training.json") as file:
+        file.write_text(json.dumps(asdict(plan) | {"validation_mm": scores}, indent=2) + "\n")

@@ -1,4 +1,4 @@
-"""Read a folder of humanoid BVH files and move their motion onto the standard skeleton.
+"""Move the motion of humanoid BVH files, or of Human3.6M's recordings, onto the standard skeleton.
 
 Labs place trunk joints differently, and each subject's head, hands and feet carry an offset from calibration. Those
 are taken out, person by person, so that a rotation means the same in every clip.
@@ -6,19 +6,20 @@ are taken out, person by person, so that a rotation means the same in every clip
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from posewire_models.training.data.clip import RATE, Clip, make_clip, planted, standard_size
-from posewire_protocol import bvh, limbs, skeleton
-from posewire_protocol.arrays import Array, apply, dot, norm, unit
+from posewire_models.training.data import recording, rigs
+from posewire_models.training.data.clip import Clip, make_clip, planted
+from posewire_models.training.data.recording import Recording
+from posewire_models.training.data.take import SHORTEST_S, Take
+from posewire_protocol import limbs, skeleton
+from posewire_protocol.arrays import Array, apply
 from posewire_protocol.errors import InputError
-from posewire_protocol.rotations import blend_xyzw, matrix_between, matrix_from_xyzw, xyzw_from_matrix
+from posewire_protocol.rotations import matrix_between, matrix_from_xyzw, xyzw_from_matrix
 from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 
-_SHORTEST_S = 0.25
 _SHOULDERS, _CLAVICLES, _ANKLES, _TOES = pair("UpperArm"), pair("Shoulder"), pair("Foot"), pair("Toes")
 _SPINE = [JOINTS.index(name) for name in ("Spine", "Chest", "UpperChest", "Neck", "Head")]
 _CENTRED = _SPINE + _CLAVICLES + pair("Hand") + _TOES
@@ -26,85 +27,37 @@ _LIMB_PROPORTIONS = [PROPORTIONS.index(name) for name in ("upper_arm", "forearm"
 _UP = np.array([0.0, 1.0, 0.0])
 
 
-@dataclass(frozen=True)
-class _Take:
-    world: Array  # (frames, 22, 3, 3) at RATE
-    joints: Array  # (frames, 22, 3) in a standard-size body
-    proportions: Array
+def bvh_files(place: Path) -> list[Path]:
+    """Every BVH file in and below a folder; or the file itself, if it is one."""
+    paths = place.rglob("*") if place.is_dir() else [place]
+    return sorted(path for path in paths if path.suffix.lower() == ".bvh" and path.name[0] != ".")
 
 
 def find_files(folder: Path) -> list[Path]:
-    """Every BVH file in and below `folder`."""
-    files = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".bvh" and path.name[0] != ".")
-    if not files:
+    """The same, where there must be some."""
+    if not (files := bvh_files(folder)):
         raise InputError(f"no .bvh files in {folder}")
     return files
 
 
-def load(files: Iterable[Path]) -> list[Clip]:
-    """Clips from files. Those with the same limb lengths are taken to be of one person."""
-    people: dict[bytes, list[_Take]] = defaultdict(list)
-    for path in files:
-        take = _read(path)
-        if len(take.world) >= _SHORTEST_S * RATE:
+def load(sources: Iterable[Path | Recording]) -> list[Clip]:
+    """Clips from BVH files or recordings. Those with the same limb lengths are taken to be of one person."""
+    people: dict[bytes, list[Take]] = defaultdict(list)
+    known: set[bytes] = set()
+    for source in sources:
+        if isinstance(source, Recording):
+            if (signature := recording.signature(source)) in known:  # the same take from another camera
+                continue
+            known.add(signature)
+        for take in rigs.read(source) if isinstance(source, Path) else recording.takes(source):
             limb_lengths = take.proportions[_LIMB_PROPORTIONS]
             people[(limb_lengths / limb_lengths.mean()).round(2).tobytes()].append(take)
     if not people:
-        raise InputError(f"every BVH file is shorter than {_SHORTEST_S} s")
+        raise InputError(f"there is no unbroken motion of {SHORTEST_S} s or more")
     return [clip for takes in people.values() for clip in _retarget(takes)]
 
 
-def _read(path: Path) -> _Take:
-    motion = bvh.read(path)
-    names = [name.lower() for name in motion.names]
-    if missing := [name for name in JOINTS if name.lower() not in names]:
-        raise InputError(f"{path} lacks the joints {', '.join(missing)}; training needs Unity's humanoid names")
-    order = [names.index(name.lower()) for name in JOINTS]
-    rest = (skeleton.ancestry(motion.parents) @ motion.offsets)[order]
-    if dot(unit(rest[limbs.END] - rest[limbs.UPPER]), limbs.ALONG).min() < 0.9:
-        raise InputError(f"{path} must rest in a T-pose with +Y up and its left at +X")
-    proportions = _measure(rest)
-    scale = standard_size(proportions)
-    world, joints = (array[:, order] for array in motion.world())
-
-    at = np.arange(0, len(world) - 1, 1 / RATE / motion.frame_time)
-    before, share = at.astype(int), (at % 1)[:, None, None]
-    xyzw = xyzw_from_matrix(world)
-    world = matrix_from_xyzw(blend_xyzw(xyzw[before], xyzw[before + 1], share))
-    joints = (joints[before] * (1 - share) + joints[before + 1] * share) * scale
-    return _Take(world.astype(np.float32), joints.astype(np.float32), proportions * scale)
-
-
-def _measure(rest: Array) -> Array:
-    """Proportions, in the file's unit, of a skeleton whose joints rest at these positions."""
-    standard = skeleton.ancestry() @ skeleton.OFFSETS
-
-    def length(joints: Array, start: str, end: str) -> float:
-        return float(norm(joints[pair(end)] - joints[pair(start)]).mean())
-
-    def height(joints: Array, indices: list[int]) -> float:
-        return float(joints[indices, 1].mean() - joints[pair("UpperLeg"), 1].mean())
-
-    def width(joints: Array, bone: str) -> float:
-        return float(np.ptp(joints[pair(bone), 0]) / 2)
-
-    ends = {
-        "upper_arm": ("UpperArm", "LowerArm"),
-        "forearm": ("LowerArm", "Hand"),
-        "thigh": ("UpperLeg", "LowerLeg"),
-        "shin": ("LowerLeg", "Foot"),
-    }
-    ratio = {name: length(rest, *bones) / length(standard, *bones) for name, bones in ends.items()}
-    ratio["trunk"] = trunk = height(rest, _SHOULDERS) / height(standard, _SHOULDERS)
-    ratio["hips"] = width(rest, "UpperLeg") / width(standard, "UpperLeg")
-    clavicle, neck, head = width(standard, "Shoulder"), height(standard, _SPINE[3:4]), height(standard, _SPINE[4:])
-    ratio["shoulders"] = (width(rest, "UpperArm") - trunk * clavicle) / (width(standard, "UpperArm") - clavicle)
-    ratio["neck"] = np.clip((height(rest, _SPINE[4:]) - trunk * neck) / (head - neck), 0.6 * trunk, 1.4 * trunk)
-    ratio["foot"] = ratio["shin"]  # recorded toe joints are too inconsistent to measure
-    return np.array([ratio[name] for name in PROPORTIONS])
-
-
-def _retarget(takes: list[_Take]) -> list[Clip]:
+def _retarget(takes: list[Take]) -> list[Clip]:
     world = np.concatenate([take.world for take in takes])
     local = skeleton.local_from_world(world)
     upright = world[:, 0, 1, 1] > 0.9
@@ -120,7 +73,7 @@ def _retarget(takes: list[_Take]) -> list[Clip]:
     return [_retarget_take(take, usual, flatten, slack) for take in takes]
 
 
-def _retarget_take(take: _Take, usual: Array, flatten: Array, knee_slack: float) -> Clip:
+def _retarget_take(take: Take, usual: Array, flatten: Array, knee_slack: float) -> Clip:
     offsets = skeleton.offsets_for(take.proportions)
     local = usual.swapaxes(1, 2) @ skeleton.local_from_world(take.world)
     world = skeleton.world_from_local(local)

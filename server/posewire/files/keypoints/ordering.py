@@ -1,4 +1,4 @@
-"""Which layout a file's points are in: by their names, their count and, where two layouts share it, the body's shape."""
+"""Which layout a file's points are in: by their names, their count and, where two share it, the body's shape."""
 
 from collections.abc import Sequence
 

@@ -1,0 +1,102 @@
+"""The skeleton's rotations and proportions, from nothing but where a body's main joints are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posewire_models.training.data.take import Take, make_take, measure
+from posewire_protocol import limbs, skeleton
+from posewire_protocol.arrays import Array, apply, cross, dot, norm, unit
+from posewire_protocol.errors import InputError
+from posewire_protocol.rotations import blend_xyzw, matrix_between, matrix_from_xyzw, xyzw_from_matrix
+from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
+
+LIMB_JOINTS = np.stack([limbs.UPPER, limbs.LOWER, limbs.END], 1)  # (4, 3), in the order of `Landmarks.limbs`
+CHEST = JOINTS.index("UpperChest")
+_STRAIGHT = 0.2  # the sine of a bend below which a limb's hinge is taken mostly from the trunk
+_HINGE_AT_REST = np.stack([limbs.ALONG, limbs.HINGE, cross(limbs.ALONG, limbs.HINGE)], -2)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Positions in any unit, with +Y up."""
+
+    limbs: Array  # (frames, 4, 3, 3): the start, middle and end of the left and right arm, and left and right leg
+    waist: Array  # (frames, 3) on the spine, about halfway up
+
+    @property
+    def hips(self) -> Array:
+        return self.limbs[:, limbs.LEGS, 0]
+
+    @property
+    def shoulders(self) -> Array:
+        return self.limbs[:, limbs.ARMS, 0]
+
+    def bends(self) -> Array:
+        """(frames, 4, 3): each elbow's and knee's axis, times the sine of its angle."""
+        bones = unit(np.diff(self.limbs, axis=2))
+        return cross(bones[:, :, 0], bones[:, :, 1])
+
+
+def rotations(body: Landmarks) -> Array:
+    """World rotations (frames, 22, 3, 3). The head turns with the chest, and hands and feet with the bone above."""
+    pelvis = upright(body.hips[:, 0] - body.hips[:, 1], body.waist - body.hips.mean(1))
+    chest = upright(body.shoulders[:, 0] - body.shoulders[:, 1], body.shoulders.mean(1) - body.waist)
+    world = np.repeat(chest[:, None], len(JOINTS), 1)
+    set_trunk(world, pelvis, chest)
+
+    bones = unit(np.diff(body.limbs, axis=2))
+    trunk = np.stack([chest, chest, pelvis, pelvis], 1)
+    # A straight limb is swung from the middle of its range, to which no usual pose is opposite.
+    middle = unit(limbs.ALONG + np.array([(0, -1, 0), (0, -1, 0), (0, 0, 0.7), (0, 0, 0.7)]))
+    usual = apply(matrix_between(limbs.ALONG, middle), limbs.HINGE)
+    usual = apply(matrix_between(apply(trunk, middle), bones[:, :, 0]), apply(trunk, usual))
+    bends = body.bends()
+    hinge = bends + usual * np.maximum(2 * _STRAIGHT - norm(bends), 0)
+    for joints, along in zip((limbs.UPPER, limbs.LOWER), np.moveaxis(bones, 2, 0), strict=True):
+        hinge = unit(hinge - along * dot(hinge, along))
+        world[:, joints] = np.stack([along, hinge, cross(along, hinge)], -1) @ _HINGE_AT_REST
+    world[:, limbs.END] = world[:, limbs.LOWER]
+    world[:, pair("Toes")] = world[:, pair("Foot")]
+    return world
+
+
+def upright(left: Array, up: Array) -> Array:
+    """Rotations whose x is `left`, and whose y is as near to `up` as that allows."""
+    x = unit(left)
+    y = unit(up - x * dot(up, x))
+    return np.stack([x, y, cross(x, y)], -1)
+
+
+def set_trunk(world: Array, pelvis: Array, chest: Array) -> None:
+    """Share the turn from pelvis to chest evenly along the spine."""
+    shares = np.linspace(0, 1, CHEST + 1)[:, None]
+    ends = (xyzw_from_matrix(end)[:, None] for end in (pelvis, chest))
+    world[:, : CHEST + 1] = matrix_from_xyzw(blend_xyzw(next(ends), next(ends), shares))
+    world[:, [JOINTS.index("Neck"), *pair("Shoulder")]] = chest[:, None]
+
+
+def as_take(times: Array, body: Landmarks, world: Array) -> Take:
+    """The motion on a skeleton of this body's proportions, standing on the floor."""
+    proportions = _proportions(body)
+    joints = skeleton.positions(world, skeleton.offsets_for(proportions)) + body.hips.mean(1, keepdims=True)
+    joints[:, pair("Toes")] += body.limbs[:, limbs.LEGS, 2] - joints[:, pair("Foot")]
+    joints[:, LIMB_JOINTS] = body.limbs
+    take = make_take(times, world, joints, proportions)
+    take.joints[..., 1] -= np.quantile(skeleton.lowest_point(take.joints), 0.1)
+    return take
+
+
+def _proportions(body: Landmarks) -> Array:
+    """By measuring a T-pose that is built from the body's usual lengths."""
+    rest = (skeleton.ancestry() @ skeleton.OFFSETS).astype(float)
+    trunk = np.quantile(norm(body.shoulders.mean(1) - body.hips.mean(1)), 0.8)  # bending shortens it
+    rest *= trunk / rest[limbs.UPPER[0], 1]
+    for ends, joints in ((body.shoulders, pair("UpperArm")), (body.hips, pair("UpperLeg"))):
+        rest[joints, 0] = np.median(norm(ends[:, 0] - ends[:, 1])) * np.array([0.5, -0.5])
+    lengths = np.median(norm(np.diff(body.limbs, axis=2)), 0).cumsum(1)
+    rest[LIMB_JOINTS[:, 1:]] = rest[limbs.UPPER, None] + lengths * limbs.ALONG[:, None]
+    proportions = measure(rest)
+    if not proportions.min() > 0.1 * proportions.max():
+        raise InputError(f"the body's proportions are not a person's: see its {PROPORTIONS[proportions.argmin()]}")
+    return proportions
