@@ -7,6 +7,6 @@ export default defineConfig({
     assetsInlineLimit: 0, // the pages' content security policy allows no inline scripts, styles or fonts
     chunkSizeWarningLimit: 1600, // three.js and Swagger UI
     license: { fileName: "third-party-licences.md" },
-    rolldownOptions: { input: ["index.html", "pair.html", "phone.html", "headset.html"] },
+    rolldownOptions: { input: ["index.html", "pair.html", "phone.html", "headset.html", "docs.html"] },
   },
 });

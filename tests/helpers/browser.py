@@ -24,8 +24,7 @@ window.bend = (names, within) => {
   const [top, middle, end] = names.map((name) => where(part(name, within)));
   return (end.sub(middle).angleTo(middle.sub(top)) * 180) / Math.PI;
 };
-const nextFrame = requestAnimationFrame;
-window.requestAnimationFrame = (callback) => setTimeout(() => nextFrame(callback), 50);
+window.requestAnimationFrame = (callback) => setTimeout(() => callback(performance.now()), 60);
 window.cancelAnimationFrame = clearTimeout;
 """
 
@@ -45,7 +44,7 @@ _PRESS = """async ([u, v]) => {
   hand.quaternion.set(...menu.getWorldQuaternion(menu.quaternion.clone()));
   for (const value of [0, 1, 0]) {
     hand.updateButtonValue("trigger", value);
-    for (const _ of [1, 2]) await new Promise((done) => headset.activeSession.requestAnimationFrame(done));
+    for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
   }
 }"""
 _MENU = {"shorter": (0.13, 0.47), "taller": (0.87, 0.47), "recentre": (0.25, 0.67), "record": (0.75, 0.67)}

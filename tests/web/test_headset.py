@@ -10,7 +10,8 @@ from posewire_client import Camera
 from posewire_models.inputs import POINTS
 from posewire_protocol.skeleton import JOINTS
 
-KNEES = """(within) => ["Left", "Right"].map((side) => bend(["UpperLeg", "LowerLeg", "Foot"].map((b) => side + b), within))"""
+KNEES = """(within) =>
+  ["Left", "Right"].map((side) => bend(["UpperLeg", "LowerLeg", "Foot"].map((bone) => side + bone), within))"""
 
 
 def where(page, name, within="Body"):

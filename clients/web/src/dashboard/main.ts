@@ -4,7 +4,7 @@ import { call, everySecond } from "../common/api";
 import { roomControls } from "../common/controls";
 import { element, setList, setState, setText } from "../common/dom";
 import { Watch } from "../common/watch";
-// import "../evaluate/drop-zone";
+import "../evaluate/drop-zone";
 import { DEFAULT_ROOM, type RoomStatus } from "../messages";
 import { forgetInvitation, showInvitation } from "./invitation";
 import { showMembers, showPaired, showRecordings, showRooms, showStages } from "./lists";

@@ -6,11 +6,19 @@ import { reach, setWorldRotation } from "./reach";
 const KNEE = new Vector3(1, 0, 0);
 const ELBOWS = { Left: new Vector3(0, -1, 0), Right: new Vector3(0, 1, 0) };
 const LONGEST_LEAN_M = 0.25; // beyond this the poses have stopped, and the feet come along
+const LEAN_BACK_M = 0.16;
 const TRAIL_S = 0.5;
 const HELD_WITHIN_M = 0.08;
 const HANDOVER_S = 0.2;
 
 const placementOf = (joint: Object3D): Placement => ({ position: positionOf(joint), rotation: rotationOf(joint) });
+
+/** Somebody who looks down wants to see their legs, so the chest draws back out of the way. */
+function leanBack({ rotation }: Placement): Vector3 {
+  const down = Math.max(0, new Vector3(0, 0, 1).applyQuaternion(rotation).y);
+  const right = new Vector3(1, 0, 0).applyQuaternion(rotation);
+  return new Vector3(-right.z, 0, right.x).multiplyScalar(LEAN_BACK_M * down ** 2);
+}
 
 /** One hand's hold on its controller. The server decides: it holds it if its wrist goes where the controller has been. */
 class Grasp {
@@ -40,7 +48,7 @@ export class Attachment {
 
   apply(rig: Rig, person: Rig, devices: Worn, elapsedS: number): void {
     const head = jointOn(devices.Head, "Head");
-    const shift = head.position.sub(positionOf(rig.joint("Head")));
+    const shift = head.position.add(leanBack(devices.Head)).sub(positionOf(rig.joint("Head")));
     const drag = shift.clone().setLength(Math.max(0, shift.length() - LONGEST_LEAN_M));
     const feet = SIDES.map((side) => rig.joint(`${side}Foot`)).map((joint) => ({ joint, ...placementOf(joint) }));
     rig.joint("Hips").position.add(shift);
