@@ -32,6 +32,7 @@ HAS_DEPTH = 4
 LAYOUT_FLAG = {"blazepose33": 5, "h36m17": 6}  # these two put hips and shoulders elsewhere than the COCO family
 TIME_STEP = 7  # seconds since the frame before
 DEVICES_SHAPE = (3, 10)
+NEVER = 1e7  # the age, in seconds, of a frame that the refiner must not attend to
 
 
 def sided(*parts: str) -> list[int]:

@@ -1,14 +1,39 @@
 """How every model is opened in ONNX Runtime."""
 
+import os
 from pathlib import Path
 
-from onnxruntime import InferenceSession, SessionOptions
+from onnxruntime import InferenceSession, SessionOptions, get_available_providers
+
+from posewire_protocol.errors import SetupError
+
+PROVIDER_VARIABLE = "POSEWIRE_PROVIDER"
+PROVIDERS = {  # ONNX Runtime's name for each, and the package that has it
+    "cpu": ("CPUExecutionProvider", "onnxruntime"),
+    "cuda": ("CUDAExecutionProvider", "onnxruntime-gpu"),
+    "directml": ("DmlExecutionProvider", "onnxruntime-directml"),
+    "coreml": ("CoreMLExecutionProvider", "onnxruntime for macOS"),
+}
+CPU = PROVIDERS["cpu"][0]
 
 
-def open_session(path: Path) -> InferenceSession:
+def chosen_provider() -> str:
+    """The provider that the detector is asked to run on."""
+    name = os.environ.get(PROVIDER_VARIABLE, "").strip().lower() or "cpu"
+    if name not in PROVIDERS:
+        raise SetupError(f"unknown provider {name!r}; choose one of {', '.join(PROVIDERS)}")
+    provider, package = PROVIDERS[name]
+    if provider not in get_available_providers():
+        raise SetupError(f"this build of ONNX Runtime has no {name} provider; install {package} in its place")
+    return provider
+
+
+def open_session(model: Path | bytes, provider: str = CPU, batch: int | None = 1) -> InferenceSession:
     """One thread a call: these graphs are small, so more threads would spend CPU on waiting for each other."""
     options = SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    options.add_free_dimension_override_by_name("batch", 1)  # lets it work out every shape on loading
-    return InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    options.enable_mem_pattern = provider == CPU  # DirectML does not allow it
+    if batch:
+        options.add_free_dimension_override_by_name("batch", batch)  # lets it work out every shape on loading
+    return InferenceSession(model, options, providers=[provider])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from posewire_models import inputs
-from posewire_models.lifter import SHIPPED, Lifter
+from posewire_models.lifter import SHIPPED, shared
 from posewire_models.training.data import postures
 from posewire_models.training.data.sampler import Sampler
 from posewire_protocol import skeleton
@@ -30,32 +30,23 @@ def batch(torch):
     return {name: torch.from_numpy(array) for name, array in film(rng, motion).items()}
 
 
-def run(lifter, batch, frames=slice(None), cache=None):
-    tensors = [batch[name][:, frames] for name in ("points", "context", "devices")]
-    return lifter(*tensors, cache or lifter.refiner.empty_cache(len(tensors[0]), frames=0))
+def run(lifter, batch):
+    return lifter(batch["points"], batch["context"], batch["devices"])
 
 
-@pytest.mark.parametrize("stride", [1, 7])
-def test_stepping_with_the_cache_equals_running_the_sequence(lifter, batch, stride):
-    whole, _ = run(lifter, batch)
-    cache = lifter.refiner.empty_cache(len(batch["points"]))
-    for start in range(0, FRAMES, stride):
-        part, cache = run(lifter, batch, slice(start, start + stride), cache)
-        for got, expected in zip(part, whole, strict=True):
-            assert_allclose(got, expected[:, start : start + stride], atol=2e-3)
-
-
+@pytest.mark.parametrize("people", [slice(0, 1), slice(None)])
 @pytest.mark.parametrize("model", ["refiner", "ensemble"])
-def test_onnx_equals_pytorch(lifter, batch, model):
-    batch = batch | {"devices": 0 * batch["devices"]}
+def test_stepping_in_onnx_equals_running_the_sequence_in_pytorch(lifter, batch, model, people, monkeypatch):
+    monkeypatch.setattr("posewire_models.lifter._BODY_MEMORY_S", np.inf)  # training's sequences are too short to forget
+    assert batch["devices"].any()
     body = run(lifter, batch)[0] if model == "refiner" else lifter.single_frames(batch["points"], batch["context"])
     body = body._replace(contacts=body.contacts.sigmoid())
-    for person in range(4):
-        served = Lifter(model)
-        for frame in range(FRAMES):
-            lifted = served.step(batch["points"][person, frame].numpy(), batch["context"][person, frame].numpy())
-            for name, got in lifted._asdict().items():
-                assert_allclose(got, getattr(body, name)[person, frame], atol=2e-3)
+    served = shared(model)
+    pasts = [served.new_past() for _ in batch["points"][people]]
+    for frame in range(FRAMES):
+        lifted = served.step(pasts, *(batch[name][people, frame].numpy() for name in ("points", "context", "devices")))
+        for name, got in lifted._asdict().items():
+            assert_allclose(got, getattr(body, name)[people, frame], atol=2e-3)
 
 
 def test_the_networks_kinematics_are_the_protocols(lifter, batch):

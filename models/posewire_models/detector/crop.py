@@ -33,6 +33,10 @@ class Crop(NamedTuple):
         """(*, 2), from 0 to 1 across the crop, to pixels."""
         return (points - 0.5) @ self._axes() + (self.x, self.y)
 
+    def scaled(self, factor: float) -> "Crop":
+        """The same place in a picture that is `factor` times as large."""
+        return Crop(self.x * factor, self.y * factor, self.side * factor, self.angle)
+
     def distance(self, other: "Crop") -> float:
         """How unlike in place and size the two are, in sides."""
         return math.hypot(self.x - other.x, self.y - other.y) / self.side + abs(math.log(other.side / self.side))

@@ -31,10 +31,12 @@ class Follower:
         self._home: Crop | None = None  # where the person last surely was
         self._look: Array | None = None
         self._unseen_s = self._unsearched_s = self._unrecognised_s = math.inf
-        self._searches = 0
+        self._searches, self._shape = 0, (0, 0)
 
     def step(self, image: Array, elapsed_s: float) -> Sighting | None:
         """The person in the next BGR picture, or None when they are not in it."""
+        if image.shape[:2] != self._shape:
+            self._resize(*image.shape[:2])
         sighting = self._follow(image, self._crop, elapsed_s) if self._crop and self._unseen_s <= _WAIT_S else None
         self._unseen_s += elapsed_s
         self._unsearched_s += elapsed_s
@@ -47,6 +49,16 @@ class Follower:
         if sighting is not None and look is not None:
             self._remember(sighting, look, elapsed_s)
         return sighting
+
+    def _resize(self, height: int, width: int) -> None:
+        """A picture that has only grown or shrunk keeps its person. In one that has turned, look for them afresh."""
+        factor = width / (self._shape[1] or width)
+        if abs(factor * self._shape[0] / height - 1) < 0.02:
+            self._crop, self._home = (crop and crop.scaled(factor) for crop in (self._crop, self._home))
+        else:
+            self._crop = self._home = None
+            self._unseen_s = self._unsearched_s = math.inf
+        self._shape = height, width
 
     def _is_time_to_search(self, sighting: Sighting | None, look: Array | None) -> bool:
         """Somebody who looks different but has not left the spot has only turned or crouched."""

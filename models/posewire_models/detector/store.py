@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import tempfile
 import threading
 import zipfile
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ import numpy as np
 import platformdirs
 
 from posewire_protocol.errors import SetupError
+from posewire_protocol.whole_files import replacing
 
 WHEEL = "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl"  # only a zip file to us, on any platform
 WHEEL_SHA256 = "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
@@ -126,10 +126,8 @@ def _convert(sources: tuple[bytes, bytes], files: DetectorFiles) -> None:
     if hashlib.sha256(sources[1]).hexdigest() == _FULL_LANDMARKS_SHA256:  # the one whose ranges we have measured
         quick = quantise(landmarks, {name: array.astype(float) for name, array in np.load(RANGES_FILE).items()})
     try:
-        cache_dir().mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:  # each file appears whole or not at all
-            for model, path in zip((finder, landmarks, quick, overflow_probe()), files, strict=True):
-                (Path(scratch) / path.name).write_bytes(model.SerializeToString())
-                (Path(scratch) / path.name).replace(path)
+        for model, path in zip((finder, landmarks, quick, overflow_probe()), files, strict=True):
+            with replacing(path) as unfinished:
+                unfinished.write_bytes(model.SerializeToString())
     except OSError as error:
         raise SetupError(f"cannot cache the detector ({error}); set POSEWIRE_CACHE_DIR to a writable folder") from error

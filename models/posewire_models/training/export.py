@@ -17,7 +17,8 @@ from posewire_models import inputs
 from posewire_models.lifter import ENSEMBLE_FILE, REFINER_FILE, model_file
 from posewire_models.training.network.body import Body
 from posewire_models.training.network.lifter import Lifter, Sizes
-from posewire_models.training.network.refiner import Cache
+from posewire_models.training.network.refiner import Kept, Past
+from posewire_protocol.whole_files import replacing
 
 _HALF = ".half"
 _OUTPUTS = [name for name in Body._fields if name != "joints"]
@@ -33,12 +34,12 @@ class _Step(nn.Module):
         self.lifter = lifter
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        """Points and context for the ensemble alone; with devices and a cache as well for the refiner."""
+        """Points and context for the ensemble alone; with devices and the past as well for the refiner."""
         frame = [tensor[:, None] for tensor in tensors[:3]]
         if len(tensors) == 2:
             return _one_frame(self.lifter.single_frames(*frame))
-        body, cache = self.lifter(*frame, Cache(*tensors[3:]))
-        return *_one_frame(body), *cache
+        body, kept = self.lifter(*frame, Past(*tensors[3:]))
+        return *_one_frame(body), *kept
 
 
 def export(lifter: Lifter, folder: Path) -> None:
@@ -49,9 +50,9 @@ def export(lifter: Lifter, folder: Path) -> None:
         parameter.data = parameter.data.half().float()
     frame = {"points": torch.zeros(2, len(inputs.POINTS), 4), "context": torch.zeros(2, inputs.CONTEXT_SIZE)}
     _write(lifter, frame, _OUTPUTS, folder / ENSEMBLE_FILE)
-    cache = {f"cache_{name}": value for name, value in lifter.refiner.empty_cache(2)._asdict().items()}
-    frame |= {"devices": torch.zeros(2, *inputs.DEVICES_SHAPE)} | cache
-    _write(lifter, frame, _OUTPUTS + [f"next_{name}" for name in cache], folder / REFINER_FILE)
+    past = {f"past_{name}": value for name, value in lifter.refiner.empty_past(2)._asdict().items()}
+    frame |= {"devices": torch.zeros(2, *inputs.DEVICES_SHAPE)} | past
+    _write(lifter, frame, _OUTPUTS + [f"kept_{name}" for name in Kept._fields], folder / REFINER_FILE)
 
 
 def _write(lifter: Lifter, example: dict[str, Tensor], outputs: list[str], path: Path) -> None:
@@ -71,9 +72,8 @@ def _write(lifter: Lifter, example: dict[str, Tensor], outputs: list[str], path:
     assert program is not None
     model = _slim(program.model_proto, {name for name, _ in lifter.named_parameters(prefix="lifter")})
     helper.set_model_props(model, {"sizes": json.dumps(asdict(lifter.sizes))})
-    unfinished = path.with_suffix(".part")
-    unfinished.write_bytes(model.SerializeToString())
-    unfinished.replace(path)
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(model.SerializeToString())
 
 
 def _slim(model: onnx.ModelProto, parameters: set[str]) -> onnx.ModelProto:

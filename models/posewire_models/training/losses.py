@@ -5,12 +5,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from posewire_models import inputs
-from posewire_models.training.network.body import Body
+from posewire_models.training.network.body import LIMB_JOINTS, Body
 from posewire_protocol.skeleton import JOINTS, pair
 
 Batch = dict[str, Tensor]
 
-LIMB_JOINTS = [j for bone in ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot") for j in pair(bone)]
 _SCORED = [*LIMB_JOINTS, JOINTS.index("Head"), *pair("Toes")]
 _SHOULDERS, _KNEES, _ANKLES = pair("UpperArm"), pair("LowerLeg"), pair("Foot")
 

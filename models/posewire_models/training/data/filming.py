@@ -13,7 +13,7 @@ from posewire_protocol.layouts import LAYOUTS
 from posewire_protocol.rotations import matrix_from_euler, matrix_from_rotvec
 from posewire_protocol.skeleton import JOINTS, pair
 
-_LAYOUT_CHANCE = {"blazepose33": 0.48, "coco17": 0.37, "h36m17": 0.06, "body25": 0.03, "halpe26": 0.03}
+_LAYOUT_CHANCE = {"blazepose33": 0.47, "coco17": 0.37, "h36m17": 0.07, "body25": 0.03, "halpe26": 0.03}
 _LAYOUT_CHANCE |= {"wholebody133": 0.03}  # the layouts left out have the same points as one of these
 _NAMES = np.array(list(_LAYOUT_CHANCE))
 _HAS_POINT = np.array([[point in LAYOUTS[name] for point in POINTS] for name in _LAYOUT_CHANCE])
@@ -103,7 +103,7 @@ def _in_frame(rng: Generator, plane: Array, lifelike: Array) -> Array:
 def _devices(rng: Generator, time: Array, world: Array, joints: Array) -> Array:
     """A headset and controllers on some sequences, imperfectly worn and imperfectly aligned with the camera."""
     batch = len(time)
-    tracked = (rng.random((batch, 1, 1)) < 0.12) & (rng.random((batch, 1, 3)) < (1, 0.9, 0.9))
+    tracked = (rng.random((batch, 1, 1)) < 0.2) & (rng.random((batch, 1, 3)) < (1, 0.9, 0.9))
     tracked = tracked & ~faults.spells(rng, time, 3, 0.1, 0.5)
     tracked &= tracked[..., :1]
     misaligned = matrix_from_rotvec(rng.normal(0, 0.025, (batch, 1, 1, 3)))

@@ -16,6 +16,8 @@ from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 _FRAME_RATES, _FRAME_RATE_CHANCE = (5, 10, 15, 24, 30, 60, 120), (0.04, 0.08, 0.12, 0.1, 0.44, 0.19, 0.03)
 _ARMS = pair("Shoulder") + pair("UpperArm") + pair("LowerArm") + pair("Hand")
 _SPINE = [JOINTS.index(name) for name in ("Spine", "Chest", "UpperChest")]
+_BORROWED = ((np.array(_ARMS), 0.22), (np.array(_ARMS + _SPINE), 0.08), (np.array(_ARMS[::2]), 0.1))  # from other clips
+_TELLING = _SPINE + pair("UpperArm") + pair("LowerArm") + pair("UpperLeg") + pair("LowerLeg")
 _BODY_SPREAD = np.array([0.05, 0.16, 0.09, 0.045, 0.045, 0.09, 0.04, 0.035, 0.06])  # in the order of PROPORTIONS
 
 # The spread, in degrees about x, y and z, of the lasting rotation that is added to a joint.
@@ -52,6 +54,7 @@ class Sampler:
         self._length = np.array([len(clip.root) for clip in clips])
         self._start = self._length.cumsum() - self._length
         weight = self._length[: len(captured)] ** 0.7  # so that a few long takes do not drown the rest
+        weight *= _rarity(captured)
         weight *= (1 - made_up_share) / weight.sum()
         self._chance = np.r_[weight, [made_up_share / max(len(made_up), 1)] * len(made_up)]
         self._chance /= self._chance.sum()
@@ -66,9 +69,10 @@ class Sampler:
             return values[before] * (1 - weight) + values[before + 1] * weight
 
         xyzw = self._rotations(before, share)
-        borrowed = np.flatnonzero(rng.random(batch) < 0.3)
-        _, other, other_share, _ = self._play(rng, time[borrowed])
-        xyzw[np.ix_(borrowed, np.arange(frames), np.array(_ARMS))] = self._rotations(other, other_share)[:, :, _ARMS]
+        for joints, chance in _BORROWED:
+            borrowed = np.flatnonzero(rng.random(batch) < chance)
+            _, other, other_share, _ = self._play(rng, time[borrowed])
+            xyzw[np.ix_(borrowed, np.arange(frames), joints)] = self._rotations(other, other_share)[:, :, joints]
         root, contacts = sample(self._root), sample(self._contacts)
         velocity = sample(self._velocity) * (speed * direction)[..., None]
 
@@ -110,6 +114,15 @@ class Sampler:
         centre = np.where(rng.random((len(clip), 1)) < 0.4, self._proportions[clip], 1)
         bodies = centre * np.exp(rng.normal(size=(len(clip), len(PROPORTIONS))) * _BODY_SPREAD)
         return (bodies * standard_size(bodies)).astype(np.float32)
+
+
+def _rarity(clips: list[Clip]) -> Array:
+    """How far each clip's poses usually are from the nearest hundredth of all, so that walks do not crowd out dances."""
+    poses = [matrix_from_xyzw(clip.xyzw[:: RATE // 2, _TELLING]).reshape(-1, 9 * len(_TELLING)) for clip in clips]
+    every = np.concatenate(poses)
+    every = every[:: 1 + len(every) // 4000]
+    squares = (6 * len(_TELLING) - 2 * own @ every.T for own in poses)
+    return np.array([np.sqrt(np.quantile(square, 0.01, axis=1).clip(0.01)).mean() for square in squares])
 
 
 def _timestamps(rng: Generator, batch: int, frames: int) -> Array:

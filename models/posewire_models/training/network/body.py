@@ -8,13 +8,24 @@ from torch import Tensor, nn
 
 from posewire_models.training.network.view import View, orthonormal, unit
 from posewire_protocol import skeleton
-from posewire_protocol.skeleton import JOINTS, PROPORTIONS
+from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 
 # Raw numbers: two axes of each joint's rotation in the view, then the root, its velocity, up and the contacts.
 # Rotations are not relative to the parent, so an error at the hips does not grow on its way to the hands.
 RAW_SIZES = (6 * len(JOINTS), 3, 3, 3, 4)
 PROPORTION_SPREAD = 0.1
+LIMB_JOINTS = [j for bone in ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot") for j in pair(bone)]
 _TYPICAL_SPREAD_M = 0.45
+
+# Each joint's three axes at rest, as rows. The first runs along its bone, so that a wrong twist cannot tilt the bone.
+REST_AXES = np.tile(np.eye(3), (len(JOINTS), 1, 1))
+_UPRIGHT = [*map(JOINTS.index, ("Spine", "Chest", "UpperChest", "Neck")), *pair("UpperLeg"), *pair("LowerLeg")]
+REST_AXES[_UPRIGHT] = (0, 1, 0), (1, 0, 0), (0, 0, -1)
+
+# (22, 22, 3): each bone as a mix of its parent's axes.
+BONES = np.zeros((len(JOINTS), len(JOINTS), 3))
+for _joint, _parent in enumerate(np.maximum(skeleton.PARENTS, 0)):
+    BONES[_joint, _parent] = REST_AXES[_parent] @ skeleton.OFFSETS[_joint]
 
 
 class Body(NamedTuple):
@@ -31,32 +42,44 @@ class Body(NamedTuple):
 
 class Kinematics(nn.Module):
     rest: Tensor
+    rest_axes: Tensor
     bones: Tensor
     scaled_by: Tensor
     chains: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        count = len(JOINTS)
-        bones = np.zeros((count, 3, count))  # each bone as a mix of its parent's three axes
-        bones[np.maximum(skeleton.PARENTS, 0), :, np.arange(count)] = skeleton.OFFSETS
         constants = {
-            "rest": np.r_[[1, 0, 0, 0, 1, 0] * count, np.zeros(6), 0, 1, 0, np.zeros(4)],
-            "bones": bones.reshape(-1, count).T,
+            "rest": np.r_[REST_AXES[:, :2].ravel(), np.zeros(6), 0, 1, 0, np.zeros(4)],
+            "rest_axes": REST_AXES,
+            "bones": BONES.reshape(len(JOINTS), -1).T,
             "scaled_by": np.eye(len(PROPORTIONS))[:, skeleton.PROPORTION_OF],
-            "chains": skeleton.ancestry(),
+            "chains": skeleton.ancestry().T,
         }
         for name, value in constants.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32), persistent=False)
 
     def forward(self, raw: Tensor, raw_proportions: Tensor, view: View) -> Body:
+        """`raw` is a change from the rest pose."""
         six, root, velocity, up, contacts = (raw + self.rest).split(RAW_SIZES, -1)
         to_camera = view.axes.mT
-        x, y = (six.unflatten(-1, (-1, 3)) @ to_camera).unflatten(-2, (-1, 2)).unbind(-2)
-        axes = torch.stack(orthonormal(x, y), -2)  # (…, joint, axis, xyz)
+        axes = self.axes((six.unflatten(-1, (-1, 3)) @ to_camera).flatten(-2))
         proportions = 1 + PROPORTION_SPREAD * raw_proportions
-        bones = axes.flatten(-3, -2).mT @ self.bones.T * (proportions @ self.scaled_by)[..., None, :]
-        distance = _TYPICAL_SPREAD_M * torch.exp(0.3 * root[..., 2:]) / view.scale[..., 0]
-        vectors = torch.stack([torch.cat([0.3 * root[..., :2], -distance], -1), velocity, unit(up)], -2) @ to_camera
-        root, velocity, up = vectors.unbind(-2)
-        return Body(axes.mT, (bones @ self.chains.T).mT, proportions, root, velocity, up, contacts)
+        root, velocity, up = (torch.stack([self.root(root, view), velocity, unit(up)], -2) @ to_camera).unbind(-2)
+        joints = self.joints(axes, proportions).mT
+        return Body(axes.mT @ self.rest_axes, joints, proportions, root, velocity, up, contacts)
+
+    @staticmethod
+    def axes(six: Tensor) -> Tensor:
+        """(…, 22 × 6) to orthonormal (…, joint, axis, xyz)."""
+        return torch.stack(orthonormal(*six.unflatten(-1, (-1, 2, 3)).unbind(-2)), -2)
+
+    def joints(self, axes: Tensor, proportions: Tensor) -> Tensor:
+        """(…, xyz, joint), relative to the hips."""
+        return (axes.flatten(-3, -2).mT @ self.bones * (proportions @ self.scaled_by)[..., None, :]) @ self.chains
+
+    @staticmethod
+    def root(raw: Tensor, view: View) -> Tensor:
+        """The hips' place in the view."""
+        across, along = (0.3 * raw).split([2, 1], -1)
+        return torch.cat([across, -_TYPICAL_SPREAD_M * along.exp() / view.scale[..., 0]], -1)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from posewire_models.training.network.body import Body, Kinematics
 from posewire_models.training.network.ensemble import Ensemble
-from posewire_models.training.network.refiner import Cache, Refiner
+from posewire_models.training.network.refiner import Kept, Past, Refiner
 from posewire_models.training.network.view import CanonicalView
 
 
@@ -16,7 +16,7 @@ class Sizes:
     components: int = 96  # that PCA keeps
     encoder_width: int = 112
     refiner_width: int = 224
-    refiner_blocks: int = 4
+    refiner_blocks: int = 5
 
 
 class Lifter(nn.Module):
@@ -35,9 +35,9 @@ class Lifter(nn.Module):
         view = self.view(points, context)
         return self.kinematics(*self.ensemble(points, view, self.low_precision), view)
 
-    def forward(self, points: Tensor, context: Tensor, devices: Tensor, cache: Cache) -> tuple[Body, Cache]:
+    def forward(self, points: Tensor, context: Tensor, devices: Tensor, past: Past | None = None) -> tuple[Body, Kept]:
         view = self.view(points, context)
         with torch.no_grad():  # the ensemble is trained first, on its own
             first = self.ensemble(points, view, self.low_precision)
-        raw, proportions, cache = self.refiner(points, context, devices, view, first, cache, self.low_precision)
-        return self.kinematics(raw, proportions, view), cache
+        raw, proportions, kept = self.refiner(points, context, devices, view, first, past, self.low_precision)
+        return self.kinematics(raw, proportions, view), kept

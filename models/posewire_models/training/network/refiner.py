@@ -1,6 +1,6 @@
 """PoseFormer (Zheng et al.) made causal: attention across a frame's joints, then across the frames before it.
 
-The same code runs a whole sequence in training and one frame at a time when serving; `Cache` carries what the next
+The same code runs a whole sequence in training and one frame at a time when serving; `Past` carries what the next
 call needs.
 """
 
@@ -13,14 +13,15 @@ from posewire_models import inputs
 from posewire_models.inputs import POINTS
 from posewire_models.training.network.attention import Block
 from posewire_models.training.network.body import RAW_SIZES
+from posewire_models.training.network.misfit import GAPS, MISFIT_FEATURES, Misfit
 from posewire_models.training.network.view import CONTEXT_FEATURES, View, project
 from posewire_protocol.skeleton import JOINTS, PROPORTIONS, SIDES
 
 WINDOW = 15  # past frames that each temporal block sees
 _HEADS, _JOINT_WIDTH = 4, 32
 _TRAIL_S = (0.03, 0.15)  # time constants of the two running averages against which a point's speed is measured
-_BODY_MEMORY_S = 30.0
 _POINT_FEATURES = 5 + 2 * len(_TRAIL_S)
+_SECOND_ANSWER = (sum(RAW_SIZES), GAPS, 2 * len(PROPORTIONS))
 
 # The keypoints that each joint's token is told about.
 _WATCHES = {"Head": ["nose", "left_ear", "right_ear"], "Neck": ["left_eye", "right_eye", "head_top"]}
@@ -42,14 +43,21 @@ _WATCHES |= {
 }
 
 
-class Cache(NamedTuple):
-    """Tensors lead with the batch. All zeros is a fresh start."""
+class Past(NamedTuple):
+    """What earlier calls left, in slots of any order. Tensors lead with the batch."""
 
-    ages: Tensor  # (…, frames) seconds before the last frame
-    filled: Tensor  # (…, frames) 1 where the slot holds a frame
-    rays: Tensor  # (…, frames, 27 × 3)
-    body: Tensor  # (…, 1, 2 × 9) weighted sum of the proportions seen so far, and the sum of the weights
-    memories: Tensor  # (…, blocks, frames, 2 × width) keys and values
+    ages: Tensor  # (…, 1, slots + 1) seconds before this frame, or `inputs.NEVER`; the last, its own, is zero
+    rays: Tensor  # (…, slots, 27 × 3)
+    memories: Tensor  # (…, blocks × 2 × heads, slots, width / heads) keys and values
+    body: Tensor  # (…, 1, 4 × 9) two weighted sums of the proportions seen so far, each with the sum of its weights
+
+
+class Kept(NamedTuple):
+    """What a call adds to its `Past`."""
+
+    rays: Tensor
+    memories: Tensor
+    body: Tensor
 
 
 class Refiner(nn.Module):
@@ -67,17 +75,19 @@ class Refiner(nn.Module):
         devices = inputs.DEVICES_SHAPE[0] * inputs.DEVICES_SHAPE[1]
         self.from_frame = nn.Linear(sum(RAW_SIZES[1:]) + len(PROPORTIONS) + CONTEXT_FEATURES + devices + 2, width)
         self.temporal = nn.ModuleList(Block(width, _HEADS) for _ in range(blocks))
-        self.log_fade = nn.Parameter(torch.linspace(0, 3.4, _HEADS).repeat(blocks, 1)[..., None, None])  # per second
+        self.log_fade = nn.Parameter(torch.linspace(0, 3.4, _HEADS).repeat(blocks)[:, None, None])  # per second
         self.measure = nn.Linear(width, 2 * len(PROPORTIONS))
         self.from_body = nn.Linear(len(PROPORTIONS), width)
         self.head = nn.Linear(width, sum(RAW_SIZES))
-        for layer in (self.measure, self.head):
+        self.misfit, self.from_misfit = Misfit(), nn.Linear(MISFIT_FEATURES, width)
+        self.head_again = nn.Linear(width, sum(_SECOND_ANSWER))
+        for layer in (self.measure, self.head, self.head_again):
             nn.init.normal_(layer.weight, std=0.1 / width**0.5)
 
-    def empty_cache(self, batch: int, frames: int = WINDOW) -> Cache:
-        memories = (len(self.temporal), frames, 2 * self.head.in_features)
-        shapes = [(frames,), (frames,), (frames, 3 * len(POINTS)), (1, 2 * len(PROPORTIONS)), memories]
-        return Cache(*(self.log_fade.new_zeros(batch, *shape) for shape in shapes))
+    def empty_past(self, batch: int) -> Past:
+        memories = (2 * _HEADS * len(self.temporal), WINDOW, self.head.in_features // _HEADS)
+        shapes = [(1, WINDOW + 1), (WINDOW, 3 * len(POINTS)), memories, (1, 4 * len(PROPORTIONS))]
+        return Past(*(self.log_fade.new_zeros(batch, *shape) for shape in shapes))
 
     def forward(
         self,
@@ -86,61 +96,71 @@ class Refiner(nn.Module):
         devices: Tensor,
         view: View,
         first: tuple[Tensor, Tensor],
-        cache: Cache,
+        past: Past | None,
         low_precision: bool = False,
-    ) -> tuple[Tensor, Tensor, Cache]:
-        """Improve on `first`, the ensemble's raw body and proportions."""
-        step = context[..., inputs.TIME_STEP]
-        now = step.cumsum(1)
-        times = torch.cat([-cache.ages, now], 1)
-        filled = torch.cat([cache.filled, torch.ones_like(now)], 1)
-        age = (now[:, :, None] - times[:, None]).clamp(min=0)  # (batch, new frames, all frames)
-        slots = torch.arange(times.shape[1], device=points.device)
-        back = slots[cache.ages.shape[1] :, None] - slots
-        in_window = filled[:, None] * ((back >= 0) & (back <= WINDOW))
-        rays = torch.cat([cache.rays, view.rays.flatten(2)], 1)
-
-        speeds = _speeds(rays, age, in_window * (back > 0), view)
-        per_point = torch.cat([view.xy, points[..., 2:] * points.new_tensor([1, 2]) * view.present], -1)
-        per_point = torch.cat([per_point, view.present, speeds], -1)
+    ) -> tuple[Tensor, Tensor, Kept]:
+        """Improve on `first`, the ensemble's raw body and proportions: for a whole sequence, or a frame and its past."""
+        step, rays = context[..., inputs.TIME_STEP], view.rays.flatten(2)
+        age = past.ages if past else _ages(step)  # (batch, new frames, all frames)
+        in_window = (age < inputs.NEVER).float()
+        speeds = _speeds(torch.cat([past.rays, rays], 1) if past else rays, age, in_window * (age > 0), view)
+        per_point = [view.xy, points[..., 2:] * points.new_tensor([1, 2]) * view.present, view.present, speeds]
         six, extras = first[0].split([RAW_SIZES[0], sum(RAW_SIZES[1:])], -1)
-        per_joint = per_point.index_select(2, self.watched).unflatten(2, (len(JOINTS), 3)).flatten(3)
-        per_joint = torch.cat([per_joint, six.unflatten(2, (-1, 6))], -1).flatten(0, 1).transpose(0, 1)
-        worn = (devices[..., 1:].unflatten(-1, (3, 3)).flatten(2, 3) @ view.axes).flatten(2)
+        watched = torch.cat(per_point, -1).flatten(0, 1).index_select(1, self.watched)
+        per_joint = [watched.reshape(-1, len(JOINTS), 3 * _POINT_FEATURES), six.reshape(-1, len(JOINTS), 6)]
+        tracked, worn = devices.split([1, 9], -1)
+        worn = worn.reshape(*step.shape, 9, 3) @ view.axes
         timing = [0.7 * (30 * step[..., None].clamp(0.004, 0.5)).log(), in_window.sum(-1, keepdim=True).rsqrt()]
-        per_frame = torch.cat([0.5 * extras, first[1], view.context, devices[..., 0], 2 * worn, *timing], -1)
+        per_frame = torch.cat([0.5 * extras, first[1], view.context, tracked[..., 0], 2 * worn.flatten(2), *timing], -1)
 
         def fast() -> torch.autocast:
             return torch.autocast(points.device.type, torch.bfloat16, enabled=low_precision)
 
         with fast():
-            joints = per_joint @ self.joint_weights
+            joints = torch.cat(per_joint, -1).transpose(0, 1) @ self.joint_weights
             joints, _ = self.spatial((joints + self.joint_position.to(joints.dtype)).transpose(0, 1))
-            tokens = self.from_joints(joints.flatten(1)).unflatten(0, step.shape).float() + self.from_frame(per_frame)
-        bias = 1e4 * (in_window[:, None] - 1)
+            tokens = self.from_joints(joints.reshape(*step.shape, -1)).float() + self.from_frame(per_frame)
+
+        count = len(self.temporal)
+        biases = (-self.log_fade.exp() * age[:, None]).split([_HEADS] * count, 1)
+        earlier = past.memories.split([_HEADS] * 2 * count, 1) if past else ()
+        sums = past.body.split([2 * len(PROPORTIONS)] * 2, -1) if past else (0.0, 0.0)
         memories = []
-        for index, block in enumerate(self.temporal):
-            if index == len(self.temporal) // 2:  # later blocks know the bone lengths, which tell depth from slant
-                body = self._settle(tokens, now, age, back, cache)
-                total, weight = body.chunk(2, -1)
-                proportions = total / (weight + 0.1)
-                tokens = tokens + self.from_body(proportions)
-            with fast():
-                fading = bias - self.log_fade[index].exp() * age[:, None]
-                tokens, memory = block(tokens, fading, cache.memories[:, index])
-            memories.append(memory[:, -WINDOW:].float())
 
-        kept = (now[:, -1:] - times, filled, rays)
-        ages, filled, rays = (tensor[:, -WINDOW:] for tensor in kept)
-        return self.head(tokens), proportions, Cache(ages, filled, rays, body[:, -1:], torch.stack(memories, 1))
+        def attend(tokens: Tensor, blocks: range) -> Tensor:
+            for index in blocks:
+                with fast():
+                    tokens, own = self.temporal[index](tokens, biases[index], earlier[2 * index : 2 * index + 2])
+                memories.extend(own)
+            return tokens
 
-    def _settle(self, tokens: Tensor, now: Tensor, age: Tensor, back: Tensor, cache: Cache) -> Tensor:
-        """Running sums of each frame's measurement of the body, weighted by how well that frame shows each bone."""
-        value, gate = self.measure(tokens).chunk(2, -1)
-        weight = torch.sigmoid(gate)
-        new = slice(cache.ages.shape[1], None)
-        kept = torch.exp(-age[..., new] / _BODY_MEMORY_S) * (back[:, new] >= 0)
-        return kept @ torch.cat([value * weight, weight], -1) + torch.exp(-now[..., None] / _BODY_MEMORY_S) * cache.body
+        tokens = attend(tokens, range(count // 2))
+        proportions, measured = _settle(self.measure(tokens), sums[0])
+        # Later blocks know the bone lengths, which tell depth from slant. The last also knows how well the rest did.
+        tokens = attend(tokens + self.from_body(proportions), range(count // 2, count - 1))
+        hands, held = worn[..., 3::3, :].mT, tracked[..., 1:, :].mT
+        raw, gaps, misfit = self.misfit(self.head(tokens), proportions, view, hands, held)
+        tokens = attend(tokens + self.from_misfit(misfit), range(count - 1, count))
+        change, trust, measure = self.head_again(tokens).split(_SECOND_ANSWER, -1)
+        longer, remeasured = _settle(measure, sums[1])
+        raw = raw + 0.3 * change + self.misfit.close(gaps * trust.sigmoid()[..., None, :])
+        return raw, proportions + longer, Kept(rays, torch.cat(memories, 1), torch.cat([measured, remeasured], -1))
+
+
+def _ages(step: Tensor) -> Tensor:
+    """(batch, time, time): how long before each frame each one in its window came."""
+    now, slots = step.cumsum(1), torch.arange(step.shape[1], device=step.device)
+    back = slots[:, None] - slots
+    return torch.where((back >= 0) & (back <= WINDOW), now[:, :, None] - now[:, None], inputs.NEVER)
+
+
+def _settle(measures: Tensor, earlier: Tensor | float) -> tuple[Tensor, Tensor]:
+    """The running mean of each frame's measure of the body, weighted by how well it shows each bone; and its sums."""
+    value, gate = measures.split([len(PROPORTIONS)] * 2, -1)
+    weight = gate.sigmoid()
+    sums = torch.cat([value * weight, weight], -1).cumsum(1) + earlier
+    total, weight = sums.split([len(PROPORTIONS)] * 2, -1)
+    return total / (weight + 0.1), sums
 
 
 def _speeds(rays: Tensor, age: Tensor, earlier: Tensor, view: View) -> Tensor:
