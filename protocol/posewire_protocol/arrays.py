@@ -12,12 +12,12 @@ _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 def dot(a: Array, b: Array) -> Array:
     """(*, n) and (*, n) to (*, 1)."""
-    return np.einsum("...i,...i->...", a, b)[..., None]
+    return np.vecdot(a, b)[..., None]
 
 
 def norm(vectors: Array) -> Array:
     """(*, n) to (*, 1)."""
-    return np.sqrt(dot(vectors, vectors))
+    return np.sqrt(np.vecdot(vectors, vectors))[..., None]
 
 
 def unit(vectors: Array) -> Array:
@@ -32,4 +32,4 @@ def cross(a: Array, b: Array) -> Array:
 
 def apply(matrices: Array, vectors: Array) -> Array:
     """(*, 3, 3) times (*, 3)."""
-    return (matrices @ vectors[..., None])[..., 0]
+    return np.matvec(matrices, vectors)

@@ -32,7 +32,7 @@ def reach(
     outward = cross(along, hinge)  # where the elbow or knee points
     middle = (upper_length**2 - lower_length**2 + distance**2) / (2 * distance)
     joint = along * middle + outward * np.sqrt(np.maximum(upper_length**2 - middle**2, 0))
-    bones = unit(np.stack([joint, along * distance - joint]))
+    bones = unit(np.array([joint, along * distance - joint]))
     axes = np.empty((*bones.shape, 3), bones.dtype)
     axes[..., 0], axes[..., 1], axes[..., 2] = bones, hinge, cross(bones, hinge)
     upper, lower = axes @ _REST[limbs]

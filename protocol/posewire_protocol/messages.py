@@ -45,6 +45,7 @@ class Hello(_Message):
     width: Pixels | None = None
     height: Pixels | None = None
     rotations: Literal["quaternion", "bvh"] = "quaternion"
+    want_keypoints: bool = False
 
     @field_validator("layout")
     @classmethod
@@ -62,6 +63,7 @@ class _Frame(_Message):
     seq: Sequence
     t: float
     gravity: Vector | None = None
+    round_trip_ms: Annotated[float, Field(ge=0, le=1e6)] | None = None
 
 
 class Image(_Frame):
@@ -98,6 +100,7 @@ class Devices(_Message):
     head: DeviceRow
     left: DeviceRow | None = None
     right: DeviceRow | None = None
+    space: Sequence = 0
 
 
 class Skeleton(_Message):
@@ -122,6 +125,10 @@ class Pose(_Message):
     root: Vector
     rotations: RawBytes
     latency_ms: float
+    at: float
+    seen: bool
+    fused: bool
+    keypoints: RawBytes | None = None
 
     def array(self) -> Array:
         """The rotations: (22, 4) quaternions, or (22, 3) degrees if the hello asked for "bvh"."""
@@ -135,14 +142,6 @@ class Error(_Message):
     code: str
     message: str
     seq: Sequence | None = None
-
-
-class RoomStatus(_Message):
-    """One entry of `GET /rooms`."""
-
-    name: str
-    camera: bool
-    viewers: int
 
 
 Message = Hello | Image | Keypoints | Devices | Skeleton | Pose | Error

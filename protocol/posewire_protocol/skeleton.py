@@ -85,6 +85,8 @@ def ancestry(parents: Sequence[int] = PARENTS) -> Array:
 
 
 _ANCESTRY = ancestry()
+_ANKLE_TO_HEAD = _ANCESTRY[JOINTS.index("Head")] - _ANCESTRY[JOINTS.index("LeftFoot")]
+_BEYOND_JOINTS_M = END_SITES["Head"][1] + ANKLE_HEIGHT
 
 
 def world_from_local(local: Array, parents: Sequence[int] = PARENTS) -> Array:
@@ -98,14 +100,14 @@ def world_from_local(local: Array, parents: Sequence[int] = PARENTS) -> Array:
 
 def local_from_world(world: Array) -> Array:
     """Each joint's rotation (*, 22, 3, 3) relative to its parent's."""
-    local = world[..., _PARENT_OR_SELF, :, :].swapaxes(-1, -2) @ world
+    local = world.take(_PARENT_OR_SELF, -3).swapaxes(-1, -2) @ world
     local[..., 0, :, :] = world[..., 0, :, :]
     return local
 
 
 def positions(world: Array, offsets: Array) -> Array:
     """Joint positions (*, 22, 3) relative to the hips, from world rotations (*, 22, 3, 3)."""
-    return _ANCESTRY @ apply(world[..., _PARENT_OR_SELF, :, :], offsets)
+    return _ANCESTRY @ apply(world.take(_PARENT_OR_SELF, -3), offsets)
 
 
 def lowest_point(joints: Array) -> Array:
@@ -113,8 +115,11 @@ def lowest_point(joints: Array) -> Array:
     return (joints[..., 1] - FLESH).min(-1)
 
 
-def scale_for(offsets: Array, height_m: float) -> float:
-    """The factor for `offsets` (22, 3) that makes the body this tall from soles to crown."""
-    rest = _ANCESTRY @ offsets
-    ankle_to_head = float(rest[JOINTS.index("Head"), 1] - rest[JOINTS.index("LeftFoot"), 1])
-    return (height_m - END_SITES["Head"][1] - ANKLE_HEIGHT) / ankle_to_head
+def scale_for(offsets: Array, height_m: Array | float) -> Array:
+    """The factor (*,) for `offsets` (*, 22, 3) that makes the body this tall from soles to crown."""
+    return (height_m - _BEYOND_JOINTS_M) / (offsets[..., 1] @ _ANKLE_TO_HEAD)
+
+
+def height_of(offsets: Array) -> Array:
+    """(*, 22, 3) to (*,), from soles to crown."""
+    return offsets[..., 1] @ _ANKLE_TO_HEAD + _BEYOND_JOINTS_M

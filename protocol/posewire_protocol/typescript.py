@@ -3,12 +3,16 @@
 import json
 from typing import Any, get_args
 
-from posewire_protocol import messages
+from pydantic import BaseModel
+
+from posewire_protocol import api, messages
 
 _SCALARS = {"integer": "number", "number": "number", "boolean": "boolean", "string": "string"}
 
 
 def _type(schema: dict[str, Any]) -> str:
+    if "$ref" in schema:
+        return schema["$ref"].rpartition("/")[2]
     if "anyOf" in schema:
         return " | ".join(_type(option) for option in schema["anyOf"] if option.get("type") != "null")
     if "const" in schema or "enum" in schema:
@@ -16,7 +20,7 @@ def _type(schema: dict[str, Any]) -> str:
     if "prefixItems" in schema:
         return f"[{', '.join(map(_type, schema['prefixItems']))}]"
     if "items" in schema:
-        return f"{_type(schema['items'])}[]"
+        return f"({item})[]" if " | " in (item := _type(schema["items"])) else f"{item}[]"
     if "additionalProperties" in schema:
         return f"Record<string, {_type(schema['additionalProperties'])}>"
     return "Uint8Array" if schema.get("format") == "binary" else _SCALARS[schema["type"]]
@@ -27,9 +31,10 @@ def source() -> str:
     lines = ["// Written by `python -m posewire_protocol.typescript`. Edit messages.py instead.", ""]
     lines += [f"export const VERSION = {messages.VERSION};", f'export const DEFAULT_ROOM = "{messages.DEFAULT_ROOM}";']
     models = get_args(messages.Message)
-    for model in (*models, messages.RoomStatus):
+    bodies = [of for name, of in vars(api).items() if isinstance(of, type(BaseModel)) and name[0] != "_"]
+    for model in (*models, *(body for body in bodies if body is not BaseModel)):
         schema = model.model_json_schema()
-        required = {"type", *schema["required"]}
+        required = {"type", *schema.get("required", ())}
         lines += ["", f"/** {schema['description']} */", f"export interface {model.__name__} {{"]
         lines += [f"  {name}{'?' * (name not in required)}: {_type(of)};" for name, of in schema["properties"].items()]
         lines += ["}"]

@@ -1,72 +1,126 @@
 """`posewire track`."""
 
-import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import typer
-from rich.progress import track as with_progress
+from rich.progress import Progress
 
 from posewire.commands import options
 from posewire.commands.options import console
 from posewire.files.clip import Clip
+from posewire.files.devices import read_devices, synchronise
 from posewire.files.motion import to_bvh
 from posewire.files.preview import CODECS, write_preview
 from posewire.files.video import Video
-from posewire.tracking.observation import Observation
-from posewire.tracking.offline import track_offline
+from posewire.tracking.bulk import Recorded, track_clips, track_clips_offline
 from posewire.tracking.pose import Pose
 from posewire.tracking.tracker import Tracker
 from posewire_models.detector import blazepose
 from posewire_models.lifter import DEFAULT_MODEL
+from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
+from posewire_protocol.whole_files import replacing
+
+_MOST_CLIPS, _MOST_FRAMES = 48, 50_000  # that wait to be tracked side by side
+
+
+class _Job(NamedTuple):
+    path: Path
+    target: Path
+    source: Clip | Video
+    tracker: Tracker
+    recorded: Recorded
 
 
 def track(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Videos, or keypoint clips (.json).")],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Videos, or keypoint files.")],
     out: Annotated[str, typer.Option("--out", "-o", help="The BVH file, or a folder for one file an input.")],
     focal_px: options.FocalPx = None,
     height: options.Height = None,
     size: options.Size = None,
     fps: options.Fps = None,
     layout: options.Layout = None,
+    devices: Annotated[Path | None, typer.Option(help="A headset's recording of the same take, as JSON.")] = None,
     model: options.Model = DEFAULT_MODEL,
     offline: Annotated[bool, typer.Option("--offline", help="Use later frames too: smoother and closer.")] = False,
     preview: Annotated[Path | None, typer.Option(help="Also write a .webm or .mp4 showing the result.")] = None,
     detector_dir: options.DetectorDir = None,
 ) -> None:
-    """Turn videos or keypoint clips into BVH files."""
+    """Turn videos or keypoint files into BVH files."""
     targets = _targets(inputs, out)
     if preview:
         _check_preview(preview, inputs)
-    Tracker(model=model, focal_px=focal_px, height_m=height)  # refuse bad options once, not once an input
-    failed = False
+    new_tracker = partial(Tracker, model=model, focal_px=focal_px, height_m=height, detector_dir=detector_dir)
+    new_tracker()  # refuse bad options once, not once an input
+    worn = read_devices(devices) if devices else None
+    waiting: list[_Job] = []
+    written = 0
     for path, target in zip(inputs, targets, strict=True):
-        try:
-            source = options.open_input(path, focal_px, size, fps, layout)
+        is_slow = False
+        with _reporting(path):
+            source, tracker = options.open_input(path, focal_px, size, fps, layout), new_tracker()
             if isinstance(source, Video):
                 blazepose.shared(detector_dir)  # any download shows its own progress first
-            focal = source.focal_px if isinstance(source, Clip) else focal_px
-            tracker = Tracker(model=model, focal_px=focal, height_m=height, detector_dir=detector_dir)
-            seen = _observe(source, tracker)
-            poses = track_offline(tracker, list(seen)) if offline else [tracker.track(frame) for frame in seen]
+                seen, is_slow = _observe(source, tracker), True
+            else:
+                seen = source.observations()
+            waiting.append(_Job(path, target, source, tracker, synchronise(seen, *worn) if worn else Recorded(seen)))
+        if is_slow or len(waiting) == _MOST_CLIPS or sum(len(job.recorded.seen) for job in waiting) > _MOST_FRAMES:
+            written, waiting = written + _finish(waiting, offline, preview), []
+    if written + _finish(waiting, offline, preview) < len(inputs):
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    """One bad input does not stop the rest."""
+    try:
+        yield
+    except InputError as error:
+        console.print(f"Error: {path}: {error}", style="red")
+
+
+def _progress() -> Progress:
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+def _observe(video: Video, tracker: Tracker) -> Array:
+    with _progress() as progress:
+        frames = progress.track(video, video.frame_count or None, description="Looking")
+        return np.concatenate([tracker.observe_image(image, t) for t, image in frames])
+
+
+def _finish(jobs: list[_Job], offline: bool, preview: Path | None) -> int:
+    """Track and write these, and count those that are written."""
+    if not jobs:
+        return 0
+    with _progress() as progress:
+        task = progress.add_task("Tracking", total=sum(len(job.recorded.seen) for job in jobs))
+        run = track_clips_offline if offline else track_clips
+        results = run([job.tracker for job in jobs], [job.recorded for job in jobs], partial(progress.advance, task))
+    written = 0
+    for (path, target, source, _, recorded), poses in zip(jobs, results, strict=True):
+        if len(recorded.device_times):  # until the headset's first sample, poses are not in its space
+            first = next((frame for frame, pose in enumerate(poses) if pose.fused), len(poses))
+            poses[:first] = [replace(pose, tracked=False) for pose in poses[:first]]
+        with _reporting(path):
             if preview:
                 _preview(preview, source, poses)
             _write(target, to_bvh(poses))
-        except InputError as error:
-            console.print(f"Error: {path}: {error}", style="red")
-            failed = True
-        else:
-            found = sum(pose.tracked for pose in poses)
+            written += 1
+            found = sum(pose.seen for pose in poses)
             console.print(f"{target}: {poses[-1].t:.1f} s, with a person in {found} of {len(poses)} frames")
             if isinstance(source, Video) and len(poses) < 0.9 * source.frame_count - 2:
                 note = f"lists {source.frame_count} frames but plays {len(poses)}, so it was trimmed or is cut off"
                 console.print(f"Warning: {path} {note}", style="yellow")
-    if failed:
-        raise typer.Exit(1)
+    return written
 
 
 def _targets(inputs: list[Path], out: str) -> list[Path]:
@@ -93,23 +147,12 @@ def _check_preview(preview: Path, inputs: list[Path]) -> None:
         raise InputError("--preview would replace the input; give it another name")
 
 
-def _observe(source: Clip | Video, tracker: Tracker) -> Iterator[Observation]:
-    frames: Iterator[Observation]
-    if isinstance(source, Video):
-        frames, total = (tracker.observe_image(image, t) for t, image in source), source.frame_count
-    else:
-        frames, total = source.observations(), len(source.keypoints)
-    yield from with_progress(
-        frames, "Tracking", total or None, console=console, transient=True, disable=not console.is_terminal
-    )
-
-
 def _preview(path: Path, source: Clip | Video, poses: list[Pose]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(source, Video):
         write_preview(path, (image for _, image in source), poses)
     else:
-        write_preview(path, repeat(np.full((source.height, source.width, 3), 40, np.uint8)), poses)
+        write_preview(path, repeat(np.full((*source.size[::-1], 3), 40, np.uint8)), poses)
 
 
 def _write(path: Path, text: str) -> None:
@@ -117,7 +160,5 @@ def _write(path: Path, text: str) -> None:
     if path.exists() and not path.is_file():  # such as /dev/stdout
         path.write_text(text)
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.resolve().parent) as scratch:
-        (Path(scratch) / "motion").write_text(text, newline="\n")
-        (Path(scratch) / "motion").replace(path.resolve())
+    with replacing(path) as unfinished:
+        unfinished.write_text(text, newline="\n")

@@ -20,7 +20,7 @@ from posewire.service.rooms import Rooms
 from posewire.service.settings import Settings
 from posewire.service.viewer import serve_viewer
 from posewire_models.detector import blazepose, store
-from posewire_models.lifter import Lifter
+from posewire_models import lifter
 from posewire_protocol import messages
 
 _PAGES = Path(__file__).parents[1] / "static"
@@ -29,7 +29,7 @@ _PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors
 
 def create_app(settings: Settings) -> FastAPI:
     """Load the models and build the app. A detector that has yet to be downloaded waits for the first image."""
-    Lifter(settings.model)
+    lifter.shared(settings.model)
     if settings.detector_dir or store.is_downloaded():
         blazepose.shared(settings.detector_dir)
     rooms, workers = Rooms(), ThreadPoolExecutor(os.cpu_count(), "tracker")
@@ -57,7 +57,7 @@ def create_app(settings: Settings) -> FastAPI:
         return {"status": "ok", "version": app.version, "protocol": messages.VERSION}
 
     @app.get("/rooms")
-    async def list_rooms() -> list[messages.RoomStatus]:
+    async def list_rooms() -> list[dict]:
         """The rooms that somebody is in."""
         return rooms.status()
 

@@ -59,6 +59,9 @@ class Result:
             root=pose.root.tolist(),
             rotations=data,
             latency_ms=self.latency_ms,
+            at=time.monotonic(),
+            seen=pose.tracked,
+            fused=False,
         )
         return messages.encode(message)
 
@@ -130,8 +133,8 @@ class Rooms:
             if not self._occupants[name]:
                 del self._rooms[name], self._occupants[name]
 
-    def status(self) -> list[messages.RoomStatus]:
+    def status(self) -> list[dict]:
         return [
-            messages.RoomStatus(name=name, camera=room.camera is not None, viewers=len(room.viewers))
+            dict(name=name, camera=room.camera is not None, viewers=len(room.viewers))
             for name, room in sorted(self._rooms.items())
         ]

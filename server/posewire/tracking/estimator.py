@@ -1,101 +1,99 @@
 """From observations to bodies in the camera's frame: feeds the lifter, and works out which way is up."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from posewire.tracking.averages import Average
-from posewire.tracking.observation import Observation
-from posewire.tracking.sides import Sides
+from posewire.tracking import sides
+from posewire.tracking.averages import gain
 from posewire_models import inputs
 from posewire_models.inputs import sided
-from posewire_models.lifter import Lifted, Lifter
-from posewire_protocol.arrays import Array, unit
+from posewire_models.lifter import Lifted, Lifter, Past
+from posewire_protocol.arrays import Array, dot, unit
 
-USUAL_FOCAL = 0.8  # of the picture's longer side: about 64 degrees across, as on a phone's main camera
+# "ups" are running sums of up, one slow and one quick, and "top" is the side of the picture that is taken for its top.
+STATE = [("t", float), ("aspect", float), ("top", float, 3), ("ups", float, (2, 3)), *sides.STATE]
+USUAL_STEP_S = 1 / 30
+_UP_MEMORY_S = np.array([[20.0], [0.7]])
 _STRANGER_AFTER_S = 1.0  # whoever appears after a longer gap may be someone else
-_USUAL_STEP_S, _LONGEST_STEP_S = 1 / 30, 0.4
+_LONGEST_STEP_S = 0.4
 _FURTHEST_M = 1000
 _MOVED = np.cos(np.radians(30))  # recent and settled up this far apart mean that the camera was turned
 _ON_ITS_SIDE = np.cos(np.radians(55))
 _TOPS = np.array([(0.0, 1, 0), (1, 0, 0), (0, -1, 0), (-1, 0, 0)])
-_ANKLES = sided("ankle")
+_LEFT_ANKLE, _RIGHT_ANKLE = sided("ankle")
 
 
 class Estimate(NamedTuple):
-    body: Lifted  # with the settled up in place of this frame's guess
-    elapsed_s: float
-    is_first: bool  # of a new person, or from a new camera position
-    is_new_camera: bool
-    sees_feet: bool
-    keypoints: Array  # (27, 3)
+    """Arrays lead with the person, or with the frame for a whole clip."""
+
+    body: Lifted
+    up: Array  # (3,) settled, where the body's own is one frame's guess
+    elapsed_s: Array  # (1,)
+    is_first: Array  # of a new person, or from a new camera position
+    is_new_camera: Array
+    is_body: Array  # false for points that are no body at all
+    sees_feet: Array  # (1,)
+    points: Array  # (27, 4) as the lifter was given them
+
+    def arrays(self) -> tuple[Array, ...]:
+        return *self.body, *self[1:]
+
+    def at(self, rows: Array | slice | int) -> "Estimate":
+        body, *others = self
+        return Estimate(Lifted(*(array[rows] for array in body)), *(array[rows] for array in others))
 
 
-def step_between(earlier: float | None, later: float) -> float:
-    """Seconds between two frames. A clock that stands still or goes back counts as an ordinary step."""
-    return later - earlier if earlier is not None and later > earlier else _USUAL_STEP_S
+def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -> Estimate:
+    """Take each person one frame on. Somebody must have been found in every observation."""
+    gap_s, aspect = seen["t"] - state["t"], seen["size"][:, 0] / seen["size"][:, 1]
+    is_new_camera = np.abs(aspect - state["aspect"]) > 0.02  # a picture that only shrinks is from the same camera
+    is_first = is_new_camera | (gap_s > _STRANGER_AFTER_S)
+    state["t"], state["aspect"] = seen["t"], aspect
+    usual = is_new_camera | (gap_s <= 0)  # a clock that stands still or goes back counts as an ordinary step
+    elapsed_s = np.where(usual, USUAL_STEP_S, np.minimum(np.maximum(gap_s, 1e-3), _LONGEST_STEP_S))[:, None]
+    if is_first.any():
+        state["last_points"][is_first] = 0
+        _start(pasts, state, is_first, is_new_camera, _TOPS[0])
+
+    points, context, given = sides.keep_sides(state, seen["points"], elapsed_s), seen["context"].copy(), seen["up"]
+    context[:, inputs.HAS_DEPTH] = points[..., 3].any(1)
+    context[:, inputs.TIME_STEP, None], context[:, inputs.UP_HINT] = elapsed_s, state["top"]
+    has_up = given.any(1, keepdims=True)
+    if any_has_up := has_up.any():
+        is_measured = has_up & (np.abs(given[:, 2:]) < 0.9)  # looking straight down, up has no side
+        context[:, inputs.UP_IS_MEASURED, None] = is_measured
+        np.copyto(context[:, inputs.UP_HINT], given, where=is_measured)
+    body = lifter.step(pasts, points, context, seen["devices"])
+    is_body = np.abs(body.root).max(1) < _FURTHEST_M
+    if not is_body.all():  # nothing of it may linger
+        state["aspect"][~is_body] = 0
+        body = Lifted(*(np.nan_to_num(array.clip(-_FURTHEST_M, _FURTHEST_M)) for array in body))
+    if any_has_up:
+        np.copyto(body.up, given, where=has_up)
+
+    sees_feet = points[:, _LEFT_ANKLE, 2:3] + points[:, _RIGHT_ANKLE, 2:3] > 0
+    ups = state["ups"]
+    ups += (body.up[:, None] * (0.1 + 0.9 * sees_feet)[:, None] - ups) * gain(elapsed_s[:, None], _UP_MEMORY_S)
+    up, recent = unit(ups).swapaxes(0, 1)
+    if (moved := ((dot(up, recent) < _MOVED) & sees_feet) | has_up).any():  # a sensor needs only the quick average
+        np.copyto(ups[:, 0], ups[:, 1] * (_UP_MEMORY_S[1] / _UP_MEMORY_S[0]), where=moved)
+        np.copyto(up, recent, where=moved)
+    askew = dot(recent, state["top"])[:, 0] < _ON_ITS_SIDE * np.hypot(recent[:, 0], recent[:, 1])
+    if (askew := askew & ~has_up[:, 0]).any():
+        _start(pasts, state, askew, askew, _TOPS[(recent[askew] @ _TOPS.T).argmax(1)])
+        context[:, inputs.UP_HINT] = state["top"]
+        own = [past for past, again in zip(pasts, askew, strict=True) if again]
+        for whole, part in zip(
+            body, lifter.step(own, points[askew], context[askew], seen["devices"][askew]), strict=True
+        ):
+            whole[askew] = part
+        up[askew], is_first, is_new_camera = body.up[askew], is_first | askew, is_new_camera | askew
+    return Estimate(body, up, elapsed_s, is_first, is_new_camera, is_body, sees_feet, points)
 
 
-class Estimator:
-    def __init__(self, model: str, focal_px: float | None) -> None:
-        self._lifter, self._focal_px = Lifter(model), focal_px
-        self._sides = Sides()
-        self._up, self._recent_up = Average(_TOPS[0], 20.0), Average(_TOPS[0], 0.7)
-        self._top = _TOPS[0]
-        self._last: Observation | None = None
-
-    def step(self, seen: Observation) -> Estimate | None:
-        """None when nobody is seen."""
-        if seen.points is None:
-            return None
-        last, self._last = self._last, seen
-        elapsed_s = step_between(last.t if last else None, seen.t)
-        is_new_camera = last is None or last.size != seen.size
-        is_first = is_new_camera or elapsed_s > _STRANGER_AFTER_S
-        if is_new_camera:
-            self._face(_TOPS[0])
-        elif is_first:
-            self._lifter.forget()
-        elapsed_s = min(max(elapsed_s, 1e-3), _LONGEST_STEP_S)
-
-        points, turned = self._sides.step(seen.points, np.inf if is_first else elapsed_s)
-        sees_feet = bool(points[_ANKLES, 2].any())
-        body = self._lift(seen, points, seen.has_depth and not turned, elapsed_s)
-        if not np.abs(body.root).max() < _FURTHEST_M:  # points that are no body at all; they must not linger
-            self._last = None
-            return None
-        recent = unit(self._recent_up.add(body.up, elapsed_s))
-        if seen.up is None and recent[:2] @ self._top[:2] < _ON_ITS_SIDE * np.hypot(*recent[:2]):
-            self._face(_TOPS[(_TOPS @ recent).argmax()])
-            body = self._lift(seen, points, seen.has_depth and not turned, elapsed_s)
-            is_first = is_new_camera = True
-        elif recent @ unit(self._up.value) < _MOVED and sees_feet:
-            self._up.restart()
-
-        if seen.up is not None:  # a short average only calms the sensor
-            self._up.restart()
-            up = self._up.add(self._recent_up.value, elapsed_s)
-        else:
-            up = self._up.add(body.up, elapsed_s, weight=1.0 if sees_feet else 0.1)
-        return Estimate(body._replace(up=unit(up)), elapsed_s, is_first, is_new_camera, sees_feet, points[:, :3])
-
-    def _face(self, top: Array) -> None:
-        """Start afresh, taking this side of the picture for its top."""
-        self._top = top
-        self._lifter.forget()
-        self._up.restart()
-        self._recent_up.restart()
-
-    def _lift(self, seen: Observation, pixels: Array, has_depth: bool, elapsed_s: float) -> Lifted:
-        width, height = seen.size
-        focal = self._focal_px or USUAL_FOCAL * max(width, height)
-        points = (pixels - (width / 2, height / 2, 0, 0)) * (1 / focal, -1 / focal, 1, has_depth) * (pixels[:, 2:3] > 0)
-        context = np.zeros(inputs.CONTEXT_SIZE, np.float32)
-        is_measured = seen.up is not None and abs(seen.up[2]) < 0.9  # looking straight down, up has no side
-        context[inputs.UP_HINT] = seen.up if is_measured else self._top
-        context[inputs.UP_IS_MEASURED], context[inputs.HAS_DEPTH] = is_measured, has_depth
-        context[inputs.TIME_STEP] = elapsed_s
-        if seen.layout in inputs.LAYOUT_FLAG:
-            context[inputs.LAYOUT_FLAG[seen.layout]] = 1
-        body = self._lifter.step(points.astype(np.float32), context)
-        return body if seen.up is None else body._replace(up=seen.up)
+def _start(pasts: Sequence[Past], state: Array, is_first: Array, is_new_camera: Array, top: Array) -> None:
+    for person in np.flatnonzero(is_first):
+        pasts[person].forget()
+    state["top"][is_new_camera], state["ups"][is_new_camera] = top, 0

@@ -2,29 +2,27 @@
 
 import numpy as np
 
-from posewire.tracking.averages import gain
 from posewire_protocol.arrays import Array, norm
 
+# For the left and then the right: whether it is planted, where its ankle was put, and how far that was from its sighting.
+STATE = [("planted", float, (2, 1)), ("ankles", float, (2, 3)), ("held_off", float, (2, 3))]
 PLANT, LIFT = 0.6, 0.4  # chances of contact at which a foot is caught and let go
 SLACK_M = 0.09  # how far a foot is held from where it is seen, before it is dragged along
 RELEASE_S = 0.08
 CREEP_S = 3.0
 
 
-class Feet:
-    """Arrays are (2, 3): left, then right."""
+def let_go(state: Array, people: Array | slice) -> None:
+    state["planted"][people] = state["held_off"][people] = 0
 
-    def __init__(self) -> None:
-        self.planted = np.zeros((2, 1), bool)
-        self.ankles = np.zeros((2, 3))  # where they were put in the last frame
-        self._correction = np.zeros((2, 3))
 
-    def step(self, seen: Array, chance: Array, elapsed_s: float) -> Array:
-        """Where to put the ankles, given where they are seen and each one's chance (2,) of being planted."""
-        planted = chance[:, None] > np.where(self.planted, LIFT, PLANT)
-        held = (self.ankles - seen) * (1 - gain(elapsed_s, CREEP_S))
-        held *= np.minimum(1, SLACK_M / (norm(held) + 1e-9))
-        fading = self._correction * (1 - gain(elapsed_s, RELEASE_S))
-        self._correction = np.where(planted & self.planted, held, fading)
-        self.planted, self.ankles = planted, seen + self._correction
-        return self.ankles
+def hold(state: Array, seen: Array, chance: Array, elapsed_s: Array) -> Array:
+    """Where to put the ankles (people, 2, 3), given where they are seen and each one's chance of being planted."""
+    was_planted = state["planted"]
+    planted = chance[..., None] > PLANT - (PLANT - LIFT) * was_planted
+    stays = planted * was_planted > 0
+    off = np.where(stays, state["ankles"] - seen, state["held_off"])
+    off *= np.exp(elapsed_s[:, None] / np.where(stays, -CREEP_S, -RELEASE_S)) * SLACK_M / np.maximum(norm(off), SLACK_M)
+    state["planted"], state["held_off"] = planted, off
+    state["ankles"] = ankles = seen + off
+    return ankles

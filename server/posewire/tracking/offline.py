@@ -1,81 +1,83 @@
-"""Track a whole recording at once, using later frames as well as earlier ones."""
+"""Use later frames as well as earlier ones: lift forwards and backwards, average the two, smooth, and then ground."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 
-from posewire.tracking.estimator import Estimate, Estimator
-from posewire.tracking.grounding import Grounding
-from posewire.tracking.observation import Observation
-from posewire.tracking.physique import Physique
-from posewire.tracking.pose import Pose, t_pose
-from posewire.tracking.tracker import Tracker
+from posewire.tracking import person
+from posewire.tracking.estimator import Estimate
+from posewire.tracking.pose import Pose
 from posewire_models.lifter import Lifted
 from posewire_protocol.arrays import Array, unit
 
 SMOOTHING_S = 0.04
 _UP_SMOOTHING_S = 10.0
 _WARM_AFTER_S = 0.4  # a pass counts for less until it has this much behind it
+_WIDEST_WINDOW = 100  # frames to each side
 
 
-def track_offline(tracker: Tracker, observations: Sequence[Observation]) -> list[Pose]:
-    """Lift forwards and backwards in time with the tracker's settings, average the two, smooth, and then ground."""
-    forwards, backwards = Estimator(tracker.model, tracker.focal_px), Estimator(tracker.model, tracker.focal_px)
-    ahead = [forwards.step(seen) for seen in observations]
-    # The backward pass takes the forward pass's left and right, so that the two never disagree about them.
-    agreed = [_with_sides(seen, estimate) for seen, estimate in zip(observations, ahead, strict=True)]
-    behind = [backwards.step(replace(seen, t=-seen.t)) for seen in reversed(agreed)][::-1]
-    pairs = {i: (a, b) for i, (a, b) in enumerate(zip(ahead, behind, strict=True)) if a and b}
-
-    estimates: dict[int, Estimate] = {}
-    starts = [position for position, (first, _) in enumerate(pairs.values()) if first.is_first]
-    for run in np.split(np.array(list(pairs), int), starts)[1:]:
-        times = np.array([observations[i].t for i in run])
-        for i, body in zip(run, _merge(times, [pairs[i] for i in run]), strict=True):
-            estimates[i] = pairs[i][0]._replace(body=body)
-
-    physique, grounding = Physique(tracker.height_m), Grounding()
-    if estimates:
-        physique.measure(np.mean([estimate.body.proportions for estimate in estimates.values()], 0), 1.0, True)
-    poses, pose = [], t_pose(physique.offsets)
-    for i, seen in enumerate(observations):
-        if i in estimates:
-            pose = grounding.step(seen.t, estimates[i], physique)
-        poses.append(pose if i in estimates else replace(pose, t=seen.t, tracked=False, keypoints=None))
-    return poses
+def reverse(seen: Array, ahead: Estimate) -> Array:
+    """The backward pass takes the forward pass's left and right, so that the two never disagree about them."""
+    backwards = seen[::-1].copy()
+    backwards["t"], backwards["points"] = -backwards["t"], ahead.points[::-1]
+    return backwards
 
 
-def _with_sides(seen: Observation, estimate: Estimate | None) -> Observation:
-    if seen.points is None or estimate is None or np.array_equal(seen.points[:, :3], estimate.keypoints):
-        return seen
-    return replace(seen, points=np.pad(estimate.keypoints, ((0, 0), (0, 1))), has_depth=False)
+def merge(times: Array, ahead: Estimate, behind: Estimate) -> Estimate:
+    """`ahead`, improved in place by the backward pass."""
+    behind = behind.at(slice(None, None, -1))
+    ahead.is_body[:] &= behind.is_body
+    for run in np.split(np.arange(len(times)), np.flatnonzero(ahead.is_first))[1:]:
+        if len(run := run[ahead.is_body[run]]):
+            _merge_run(times[run], run, ahead, behind)
+    return ahead
 
 
-def _merge(times: Array, pairs: list[tuple[Estimate, Estimate]]) -> list[Lifted]:
+def _merge_run(times: Array, run: Array, ahead: Estimate, behind: Estimate) -> None:
     """One unbroken run of frames."""
-    weights = np.minimum(np.stack([times - times[0], times[-1] - times], 1) / _WARM_AFTER_S, 1) + 0.2
-    weights /= weights.sum(1, keepdims=True)
-    fields = {}
-    for name in Lifted._fields:
-        both = np.array([[getattr(estimate.body, name) for estimate in pair] for pair in pairs])
-        signs = (1, -1) if name == "velocity" else (1, 1)
-        mean = np.einsum("fp,fp...->f...", weights * signs, both)
-        fields[name] = mean if name == "up" else _smooth(times, mean, SMOOTHING_S)
-    coarse = np.arange(times[0], times[-1] + 1, 0.5)  # up changes slowly, and its wide window would cost a lot
-    ups = np.column_stack([np.interp(coarse, times, axis) for axis in fields["up"].T])
-    fields["up"] = unit(np.column_stack([np.interp(times, coarse, a) for a in _smooth(coarse, ups, _UP_SMOOTHING_S).T]))
-    u, _, vt = np.linalg.svd(fields["rotations"])
+    weights = np.minimum(np.stack([times - times[0], times[-1] - times]) / _WARM_AFTER_S, 1) + 0.2
+    weights /= weights.sum(0)
+    for name, forwards, backwards in zip(Lifted._fields, ahead.body, behind.body, strict=True):
+        both = np.stack([forwards[run], -backwards[run] if name == "velocity" else backwards[run]])
+        forwards[run] = _smooth(times, np.einsum("pf,pf...->f...", weights, both), SMOOTHING_S)
+    rotations = ahead.body.rotations[run]
+    u, _, vt = np.linalg.svd(rotations)
     u[..., -1] *= np.linalg.det(u @ vt)[..., None]
-    fields["rotations"] = u @ vt
-    return [Lifted(*values) for values in zip(*fields.values(), strict=True)]
+    ahead.body.rotations[run] = u @ vt
+    coarse = np.arange(times[0], times[-1] + 1, 0.5)  # up changes slowly, and its wide window would cost a lot
+    ups = np.column_stack([np.interp(coarse, times, axis) for axis in (ahead.up[run] + behind.up[run]).T])
+    ahead.up[run] = unit(
+        np.column_stack([np.interp(times, coarse, a) for a in _smooth(coarse, ups, _UP_SMOOTHING_S).T])
+    )
 
 
 def _smooth(times: Array, values: Array, seconds: float) -> Array:
     """A Gaussian average over time, which has no delay."""
-    lows, highs = np.searchsorted(times, times - 3 * seconds), np.searchsorted(times, times + 3 * seconds, "right")
-    smooth = np.empty_like(values)
-    for i, (low, high) in enumerate(zip(lows, highs, strict=True)):
-        weight = np.exp(-0.5 * ((times[low:high] - times[i]) / seconds) ** 2)
-        smooth[i] = np.tensordot(weight / weight.sum(), values[low:high], 1)
-    return smooth
+    flat = values.reshape(len(times), -1)
+    total, weights = flat.copy(), np.ones((len(times), 1))
+    for shift in range(1, min(len(times), _WIDEST_WINDOW)):
+        weight = np.exp(-0.5 * ((times[shift:] - times[:-shift]) / seconds) ** 2)[:, None]
+        if weight.max() < 0.01:
+            break
+        for here, there in ((slice(shift, None), slice(-shift)), (slice(-shift), slice(shift, None))):
+            total[here] += weight * flat[there]
+            weights[here] += weight
+    return (total / weights).reshape(values.shape)
+
+
+def place(one: person.Person, seen: Array, estimate: Estimate | None, feed: Callable[[float], None]) -> list[Pose]:
+    """Ground a clip with one set of bone lengths. `estimate` has a row for each frame in which somebody was found."""
+    if one.fusion:
+        one.height_m, one.fusion = one.height_m or one.fusion.height_m, one.fusion.rewound()
+    one.numbers.fill(0)
+    one.settle(estimate.body.proportions[estimate.is_body].mean(0) if estimate and estimate.is_body.any() else None)
+    poses, row = [], 0
+    for frame in np.split(seen, len(seen)):
+        feed(frame["headset_t"][0])
+        person.prepare([one], frame)
+        own = None
+        if estimate and frame["found"][0]:
+            own, row = estimate.at(slice(row, row + 1)), row + 1
+            person.place([one], one.state, frame, own, np.zeros(1, bool))
+        poses += person.finish([one], frame, np.flatnonzero(frame["found"]), own)
+    return poses

@@ -1,32 +1,44 @@
-"""Bone lengths that settle to the person."""
+"""Bone lengths that settle to the person. One camera cannot see size, so without a height everybody is about 1.70 m."""
 
 import numpy as np
 
-from posewire.tracking.averages import Average
+from posewire.tracking.averages import gain
 from posewire_protocol import skeleton
-from posewire_protocol.arrays import Array
+from posewire_protocol.arrays import Array, norm
+from posewire_protocol.skeleton import JOINTS, PROPORTIONS
 
+_COUNT = len(PROPORTIONS)
+STATE = [
+    ("measured", float, _COUNT + 1),  # the mean proportions, and the height in metres or 0
+    ("measured_weight", float, 1),
+    ("fitted", float, _COUNT + 1),  # what `measured` was when the offsets were made
+    ("offsets", float, (len(JOINTS), 3)),
+    ("scale", float, 1),
+]
+_MEMORY_S = 3.0
 _WORTH_TELLING_M = 0.002  # viewers get a new skeleton for each change, so smaller ones wait
+_METRES = np.array([*(norm(skeleton.OFFSETS[i == skeleton.PROPORTION_OF]).max() for i in range(_COUNT)), 0.25])
 
 
-class Physique:
-    """One camera cannot see size, so without `height_m` everybody is about 1.70 m tall."""
+def set_height(state: Array, height_m: float | None) -> None:
+    state["measured"][:, _COUNT] = height_m or 0
 
-    def __init__(self, height_m: float | None) -> None:
-        self._height_m = height_m
-        self._proportions = Average(np.ones(len(skeleton.PROPORTIONS)), memory_s=3.0)
-        self.offsets, self.scale = self._fit()
 
-    def measure(self, proportions: Array, elapsed_s: float, is_first: bool) -> None:
-        """Take in one frame. `offsets` becomes a new array when it changes, and is never changed in place."""
-        if is_first:
-            self._proportions.restart()
-        self._proportions.add(proportions, elapsed_s)
-        offsets, scale = self._fit()
-        if np.abs(offsets - self.offsets).max() > _WORTH_TELLING_M:
-            self.offsets, self.scale = offsets, scale
+def measure(state: Array, proportions: Array, elapsed_s: Array, is_first: Array) -> Array:
+    """Take in one frame, then `fit`. The mean is a plain one at first, and later forgets."""
+    mean, weight, share = state["measured"][:, :_COUNT], state["measured_weight"], gain(elapsed_s, _MEMORY_S)
+    weight[is_first] = 0
+    weight += share * (1 - weight)
+    mean += (proportions - mean) * (share / weight)
+    return fit(state)
 
-    def _fit(self) -> tuple[Array, float]:
-        offsets = skeleton.offsets_for(self._proportions.value.clip(0.4, 1.8))
-        scale = skeleton.scale_for(offsets, self._height_m) if self._height_m else 1.0
-        return offsets * scale, scale
+
+def fit(state: Array) -> Array:
+    """Make new offsets for those whose measurements have changed enough, and say who they are."""
+    changed = (np.abs(state["measured"] - state["fitted"]) * _METRES).max(1) > _WORTH_TELLING_M
+    if changed.any():
+        state["fitted"][changed] = fitted = state["measured"][changed]
+        offsets, height_m = skeleton.offsets_for(fitted[:, :_COUNT].clip(0.4, 1.8)), fitted[:, _COUNT]
+        state["scale"][changed, 0] = scale = np.where(height_m > 0, skeleton.scale_for(offsets, height_m), 1)
+        state["offsets"][changed] = offsets * scale[:, None, None]
+    return changed

@@ -13,7 +13,7 @@ from posewire_protocol.rotations import matrix_from_xyzw
 class Pose:
     """A body in the world: metres, +Y up, the floor at Y = 0, and +Z towards the camera.
 
-    When `tracked` is false, nobody was seen, and the rest repeats the last pose (or a T-pose before the first).
+    When `tracked` is false, nobody was there, and the rest repeats the last pose (or a T-pose before the first).
     """
 
     t: float
@@ -23,10 +23,16 @@ class Pose:
     offsets: Array  # (22, 3) the skeleton as measured so far
     contacts: Array  # (2,) from 0 to 1: how firmly the left and the right foot are planted
     keypoints: Array | None = None  # (27, 3) the pixels and confidences behind it, as in `posewire_models.inputs`
+    seen: bool = False  # by the camera; a headset alone also gives a tracked body
+    fused: bool = False  # with a headset, whose space it is then in
+
+    def world_rotations(self) -> Array:
+        """Every joint's rotation in the world, (22, 3, 3)."""
+        return skeleton.world_from_local(matrix_from_xyzw(self.rotations))
 
     def positions(self) -> Array:
         """Every joint's place in the world, (22, 3)."""
-        return self.root + skeleton.positions(skeleton.world_from_local(matrix_from_xyzw(self.rotations)), self.offsets)
+        return self.root + skeleton.positions(self.world_rotations(), self.offsets)
 
 
 def t_pose(offsets: Array) -> Pose:

@@ -3,53 +3,42 @@
 import numpy as np
 
 from posewire_models.inputs import MIRROR, POINTS, sided
-from posewire_protocol.arrays import Array, norm
+from posewire_protocol.arrays import Array
 
-_TRUNK = sided("shoulder", "hip")
+# The whole body can swap, or the legs alone. Our labels overrule the detector's only for as long as it once agreed.
+STATE = [("last_points", float, (len(POINTS), 3)), ("credit_s", float, 2)]
+_PATIENCE_S = np.array([0.3, 0.12])
+
+_EACH = np.eye(len(POINTS))
+_JUDGED_BY = np.stack(
+    [_EACH[sided(*"shoulder hip elbow knee ankle".split())].sum(0), _EACH[sided("knee", "ankle")].sum(0)], 1
+)
+_MOVES = np.stack([_EACH.sum(0), _EACH[sided("knee", "ankle", "heel", "big_toe")].sum(0)])
+_OWN_AND_OTHER = np.stack([np.arange(len(POINTS)), MIRROR])
 _FACE = [POINTS.index("nose"), *sided("eye", "ear")]
 _LONGEST_STEP_S = 0.11  # between slower frames, real legs do cross
-_CLEARLY = 0.45  # the swapped points must be at most this share as far from where they were heading
+_CLEARLY = 0.45  # the swapped points must be at most this share as far from where they were
 _LEAST_JUMP = 0.25  # of the body's spread
 
 
-class _Group:
-    """Points that swap together. Our labels overrule the detector's only for as long as it once agreed with them."""
-
-    def __init__(self, judged_by: list[int], moved: list[int], patience_s: float) -> None:
-        self.moved, self._judged_by, self._patience_s = moved, np.array(judged_by), patience_s
-        self.credit_s = 0.0
-
-    def is_swapped(self, points: Array, expected: Array, spread: float, elapsed_s: float) -> bool:
-        own, other = self._judged_by, MIRROR[self._judged_by]
-        usable = points[own, 2] * points[other, 2] * expected[own, 2] > 0
-        swapped = False
-        if usable.sum() >= 2:
-            kept, crossed = (norm(points[rows, :2] - expected[own, :2])[usable].mean() for rows in (own, other))
-            swapped = kept > _LEAST_JUMP * spread and crossed < _CLEARLY * kept
-        self.credit_s = min(self.credit_s + (-elapsed_s if swapped else elapsed_s), self._patience_s)
-        if self.credit_s < 0:
-            swapped, self.credit_s = False, 0.0
-        return swapped
-
-
-class Sides:
-    def __init__(self) -> None:
-        legs = sided("knee", "ankle")
-        self._body = _Group(_TRUNK + sided("elbow") + legs, list(range(len(POINTS))), patience_s=0.3)
-        self._legs = _Group(legs, legs + sided("heel", "big_toe"), patience_s=0.12)
-        self._last: Array | None = None
-
-    def step(self, points: Array, elapsed_s: float) -> tuple[Array, bool]:
-        """Corrected points (27, 4), and whether the detector had taken the person's back for their front."""
-        turned = False
-        if self._last is not None and elapsed_s <= _LONGEST_STEP_S:
-            spread = float(points[points[:, 2] > 0, :2].var(0).sum() ** 0.5)
-            for group in (self._body, self._legs):
-                if group.is_swapped(points, self._last, spread, elapsed_s):
-                    points = points.copy()
-                    points[group.moved] = points[MIRROR[group.moved]]
-                    turned |= group is self._body
-            if turned:
-                points[_FACE] = 0  # it was drawn on the back of the head
-        self._last = points
-        return points, turned
+def keep_sides(state: Array, points: Array, elapsed_s: Array) -> Array:
+    """Corrected points (people, 27, 4). Those whose back was taken for their front lose their face and depths."""
+    last, both = state["last_points"], points.take(_OWN_AND_OTHER, 1)
+    usable = both[:, 0, :, 2] * both[:, 1, :, 2] * last[..., 2] > 0
+    moves = both[..., :2] - last[:, None, :, :2]
+    sums = (np.hypot(moves[..., 0], moves[..., 1]) * usable[:, None]) @ _JUDGED_BY
+    swapped = sums[:, 1] < _CLEARLY * sums[:, 0]
+    if swapped.any():
+        count = usable @ _JUDGED_BY
+        spread = points[..., :2].var(1, where=points[..., 2:3] > 0).sum(1, keepdims=True) ** 0.5
+        swapped &= (count >= 2) & (sums[:, 0] > _LEAST_JUMP * spread * count) & (elapsed_s <= _LONGEST_STEP_S)
+        swapped[:, 1] &= ~swapped[:, 0]
+        credit = state["credit_s"] - 2 * elapsed_s * swapped
+        swapped &= credit + elapsed_s >= 0
+        state["credit_s"] = np.maximum(credit, -elapsed_s)
+        points = np.where((swapped @ _MOVES)[..., None] > 0, both[:, 1], points)
+        turned = np.flatnonzero(swapped[:, 0])
+        points[turned[:, None], _FACE] = points[turned, :, 3] = 0
+    state["credit_s"] = np.minimum(state["credit_s"] + elapsed_s, _PATIENCE_S)
+    last[:] = points[..., :3]
+    return points

@@ -1,40 +1,37 @@
-"""Take the last shake out of joint rotations without delaying steady movement."""
+"""Take the last shake out of joint rotations without delaying steady movement.
+
+It is an alpha-beta filter on quaternions: each frame is blended with where the ones before it were heading. Real
+movement builds up over several frames, and a detector's blunder comes at once. So a frame counts for less the more its
+surprise, the joints' mean distance from where they were heading, exceeds that of the frames before.
+"""
 
 import numpy as np
 
 from posewire.tracking.averages import gain
 from posewire_protocol.arrays import Array, dot, norm
 from posewire_protocol.rotations import matrix_from_xyzw, xyzw_from_matrix
+from posewire_protocol.skeleton import JOINTS
 
-_FOLLOW_S = _SPEED_S = 0.025
+STATE = [("xyzw", float, (len(JOINTS), 4)), ("turning", float, (len(JOINTS), 4)), ("usual_surprise", float, (1, 1))]
+_MEMORY_S = np.array([0.025, 0.05])[:, None, None, None]  # of the rotations and their speed, and of the surprise
 _LEAD_S = 0.004  # makes up for the filter's own delay when speed changes
-_SURPRISE_MEMORY_S, _SURPRISE_GROWTH = 0.05, 1.5
+_SURPRISE_GROWTH = 1.5
+_MEAN = np.full((1, len(JOINTS)), 1 / len(JOINTS))
 
 
-class Steadier:
-    """An alpha-beta filter on quaternions: each frame is blended with where the ones before it were heading.
-
-    Real movement builds up over several frames, and a detector's blunder comes at once. So a frame counts for less the
-    more its surprise, the joints' mean distance from where they were heading, exceeds that of the frames before.
-    """
-
-    def __init__(self) -> None:
-        self._xyzw: Array | None = None
-        self._rate = np.zeros(4)
-        self._usual_surprise = 0.02
-
-    def step(self, rotations: Array, elapsed_s: float) -> Array:
-        """(joints, 3, 3) in and out."""
-        seen = xyzw_from_matrix(rotations)
-        if self._xyzw is None:
-            self._xyzw = seen
-            return rotations.astype(float)
-        expected = self._xyzw + self._rate * elapsed_s
-        error = np.copysign(1, dot(seen, expected)) * seen - expected
-        surprise = float(norm(error).mean())
-        trust = min(1, (_SURPRISE_GROWTH * self._usual_surprise + 0.001 + 1.5 * elapsed_s**2) / (surprise + 1e-9))
-        self._usual_surprise += (trust * surprise - self._usual_surprise) * gain(elapsed_s, _SURPRISE_MEMORY_S)
-        change = error * (trust * gain(elapsed_s, _FOLLOW_S))
-        self._xyzw = expected + change
-        self._rate = self._rate + change * (trust * gain(elapsed_s, _SPEED_S) / elapsed_s)
-        return matrix_from_xyzw(self._xyzw + self._rate * _LEAD_S)
+def steady(state: Array, rotations: Array, elapsed_s: Array, is_first: Array) -> Array:
+    """(people, joints, 3, 3) in and out."""
+    seen, elapsed_s = xyzw_from_matrix(rotations), elapsed_s[:, None]
+    xyzw, turning, usual = state["xyzw"], state["turning"], state["usual_surprise"]
+    if is_first.any():
+        xyzw[is_first], turning[is_first], usual[is_first] = seen[is_first], 0, 0.02
+    follow, learn = gain(elapsed_s, _MEMORY_S)
+    xyzw += turning * elapsed_s
+    error = np.copysign(1, dot(seen, xyzw)) * seen - xyzw
+    surprise = _MEAN @ norm(error) + 1e-9
+    trust = np.minimum(1, (_SURPRISE_GROWTH * usual + (0.001 + 1.5 * elapsed_s * elapsed_s)) / surprise)
+    usual += (trust * surprise - usual) * learn
+    follow *= trust
+    xyzw += error * follow
+    turning += error * (follow * follow / elapsed_s)
+    return matrix_from_xyzw(xyzw + turning * _LEAD_S)

@@ -1,30 +1,39 @@
 """The tracker that the socket, the command line and Python programs all drive."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
-from posewire.tracking.estimator import Estimator, step_between
-from posewire.tracking.grounding import Grounding
-from posewire.tracking.observation import Observation, checked_rows, observe
-from posewire.tracking.physique import Physique
-from posewire.tracking.pose import Pose, t_pose
-from posewire.tracking.steadier import Steadier
+from posewire.tracking import person, physique
+from posewire.tracking.estimator import USUAL_STEP_S
+from posewire.tracking.headset.fusion import Fusion
+from posewire.tracking.observation import OBSERVATION, checked_rows, observe, up_from
+from posewire.tracking.pose import Pose
+from posewire_models import lifter
 from posewire_models.detector import blazepose
 from posewire_models.detector.follower import Follower
-from posewire_models.lifter import DEFAULT_MODEL
 from posewire_protocol.arrays import Array
+from posewire_protocol.devices import checked_devices
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import layout_name
 from posewire_protocol.messages import FocalLength, PersonHeight, describe
 
+_NOBODY = np.zeros((33, 4))
+
 
 class _Measurements(BaseModel):
-    focal_px: FocalLength | None
-    height_m: PersonHeight | None
+    focal_px: FocalLength | None = None
+    height_m: PersonHeight | None = None
+
+
+def _check(**measurements: float | None) -> None:
+    try:
+        _Measurements(**measurements)
+    except ValidationError as error:
+        raise InputError(f"{describe(error)} (focal length is in pixels, and height in metres)") from None
 
 
 class Tracker:
@@ -32,28 +41,28 @@ class Tracker:
 
     `model` is "refiner", "ensemble", or a folder written by `posewire train`. `focal_px` defaults to a typical phone's,
     and `height_m` to about 1.70. The detector is loaded, or downloaded, with the first picture; `detector_dir` names a
-    folder to take it from instead. Use a tracker from one thread at a time.
+    folder to take it from instead. Use a tracker from one thread at a time, except that `observe_image` may run on another.
     """
 
     def __init__(
         self,
         *,
-        model: str = DEFAULT_MODEL,
+        model: str = lifter.DEFAULT_MODEL,
         focal_px: float | None = None,
         height_m: float | None = None,
         detector_dir: Path | None = None,
     ) -> None:
-        try:
-            _Measurements(focal_px=focal_px, height_m=height_m)
-        except ValidationError as error:
-            raise InputError(f"{describe(error)} (focal length is in pixels, and height in metres)") from None
-        self.model, self.focal_px, self.height_m = model, focal_px, height_m
+        _check(focal_px=focal_px, height_m=height_m)
+        self.focal_px, self.person = focal_px, person.Person(lifter.shared(model), height_m)
         self._detector_dir = None if detector_dir is None else Path(detector_dir)
-        self._estimator, self._physique, self._grounding = Estimator(model, focal_px), Physique(height_m), Grounding()
-        self._steadier = Steadier()
         self._follower: Follower | None = None
-        self._last_picture: Observation | None = None
-        self._pose = t_pose(self._physique.offsets)
+        self._first_side, self._last_t = 0, 0.0
+
+    def set_height(self, height_m: float | None) -> None:
+        """From the next frame on."""
+        _check(height_m=height_m)
+        self.person.height_m = height_m
+        physique.set_height(self.person.state, height_m)
 
     def track_image(self, image: Array, t: float, *, gravity: ArrayLike | None = None) -> Pose:
         """The pose in a uint8 BGR picture (height, width, 3), as OpenCV gives it, taken at `t` seconds.
@@ -66,39 +75,57 @@ class Tracker:
         self, points: ArrayLike, t: float, *, layout: str, size: tuple[int, int], gravity: ArrayLike | None = None
     ) -> Pose:
         """The pose behind rows of x, y and confidence, in pixels of a picture of `size` (width, height)."""
-        return self.track(self.observe_keypoints(points, t, layout=layout, size=size, gravity=gravity))
+        layout, up = layout_name(layout), None if gravity is None else up_from(gravity)
+        if len(size) != 2 or not min(size) >= 1:
+            raise InputError(f"size must be the picture's width and height in pixels, not {size}")
+        return self.track(observe(t, size, layout, checked_rows(points, layout)[None], self.focal_px, up))
 
-    def observe_image(self, image: Array, t: float, *, gravity: ArrayLike | None = None) -> Observation:
-        """The first half of `track_image`: find the person's keypoints."""
+    def track_headset(self, t: float) -> Pose:
+        """The pose at a moment with no frame, from the devices alone."""
+        seen = np.zeros(1, OBSERVATION)
+        seen["t"] = seen["headset_t"] = t
+        return self.track(seen)
+
+    def add_devices(
+        self, t: float, head: ArrayLike, left: ArrayLike | None = None, right: ArrayLike | None = None
+    ) -> None:
+        """Where a headset and its controllers were at `t`, on the frames' clock to within about 0.2 s.
+
+        Each is x, y, z and a quaternion in WebXR's `local-floor` space, and poses are in that space from now on.
+        """
+        rows = checked_devices(t, head, left, right)
+        self.person.fusion = self.person.fusion or Fusion()
+        self.person.fusion.history.add(t, rows)
+
+    def recentre(self) -> None:
+        """The headset's space has moved, so find the camera in it again."""
+        if self.person.fusion:
+            self.person.fusion.recentre()
+
+    def observe_image(self, image: Array, t: float, *, gravity: ArrayLike | None = None) -> Array:
+        """The first half of `track_image`: find the person's keypoints, as an array of one observation."""
         if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
             got = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
             raise InputError(f"a picture must be a uint8 array of shape (height, width, 3), not {got}")
-        size, last = (image.shape[1], image.shape[0]), self._last_picture
-        if self._follower is None or last is None or last.size != size:
-            self._follower = Follower(blazepose.shared(self._detector_dir))
-        sighting = self._follower.step(image, step_between(last.t if last else None, t))
-        self._last_picture = observe(t, size, "blazepose33", sighting.points if sighting else None, gravity)
-        return self._last_picture
+        size, up = (image.shape[1], image.shape[0]), None if gravity is None else up_from(gravity)
+        if self._follower is None:
+            self._follower, self._first_side = Follower(blazepose.shared(self._detector_dir)), max(size)
+        sighting = self._follower.step(image, t - self._last_t if t > self._last_t else USUAL_STEP_S)
+        focal_px = self.focal_px and self.focal_px * max(size) / self._first_side
+        seen = observe(t, size, "blazepose33", (sighting.points if sighting else _NOBODY)[None], focal_px, up)
+        self._last_t = t
+        return seen
 
-    @staticmethod
-    def observe_keypoints(
-        points: ArrayLike, t: float, *, layout: str, size: tuple[int, int], gravity: ArrayLike | None = None
-    ) -> Observation:
-        """The first half of `track_keypoints`: check them."""
-        layout = layout_name(layout)
-        if len(size) != 2 or not min(size) >= 1:
-            raise InputError(f"size must be the picture's width and height in pixels, not {size}")
-        return observe(t, (size[0], size[1]), layout, checked_rows(points, layout), gravity)
+    def forget_camera(self, focal_px: float | None) -> None:
+        """The next frame is from another camera."""
+        self.focal_px, self._follower = focal_px, None
+        self.person.state["aspect"] = 0
 
-    def track(self, seen: Observation) -> Pose:
-        """The second half of both."""
-        estimate = self._estimator.step(seen)
-        if estimate is None:
-            return replace(self._pose, t=seen.t, tracked=False, keypoints=None)
-        if estimate.is_first:
-            self._steadier = Steadier()
-        rotations = self._steadier.step(estimate.body.rotations, estimate.elapsed_s)
-        estimate = estimate._replace(body=estimate.body._replace(rotations=rotations))
-        self._physique.measure(estimate.body.proportions, estimate.elapsed_s, estimate.is_first)
-        self._pose = self._grounding.step(seen.t, estimate, self._physique)
-        return self._pose
+    def track(self, seen: Array) -> Pose:
+        """The second half."""
+        return person.step((self.person,), seen)[0]
+
+
+def track_together(trackers: Sequence[Tracker], seen: Array) -> list[Pose]:
+    """As each tracker's `track` on its row of `seen`, at a fraction of the cost. They must all have the same model."""
+    return person.step([tracker.person for tracker in trackers], seen)

@@ -1,0 +1,1 @@
+"""Fusion of the camera with a headset and its controllers, for one person."""
