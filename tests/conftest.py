@@ -68,10 +68,9 @@ def node():
 def browser():
     from playwright.sync_api import sync_playwright
 
-    names = (os.environ.get("POSEWIRE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None) or lacking(
-        "Chromium on the PATH, or in POSEWIRE_CHROMIUM"
-    )
+    from helpers.browser import chromium
+
+    path = chromium() or lacking("Chromium on the PATH, or in POSEWIRE_CHROMIUM")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
 

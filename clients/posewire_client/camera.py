@@ -1,5 +1,7 @@
 """The sending role."""
 
+from pathlib import Path
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,6 +25,8 @@ class Camera(Connection):
         size: tuple[int, int] | None = None,
         focal_px: float | None = None,
         height_m: float | None = None,
+        token: str | None = None,
+        certificate: Path | None = None,
     ) -> None:
         width, height = size or (None, None)
         hello = messages.Hello(
@@ -35,7 +39,7 @@ class Camera(Connection):
         )
         self.pose: messages.Pose | None = None  # the newest answer read so far
         self._seq = -1
-        super().__init__(url, room, "camera", hello)
+        super().__init__(url, room, "camera", hello, token, certificate)
 
     def send_image(self, data: bytes, t: float, gravity: messages.Vector | None = None) -> int:
         """Send a JPEG or PNG file's bytes, captured at `t` seconds. Returns the frame's `seq`."""

@@ -1,11 +1,13 @@
 """One socket to a room, in either role."""
 
 import re
+import ssl
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 
 from posewire_protocol import messages
@@ -15,15 +17,33 @@ DEFAULT_URL = f"http://127.0.0.1:{messages.DEFAULT_PORT}"
 
 
 class Connection:
-    """A context manager. An `error` from the server is raised as ProtocolError, and a lost server as SetupError."""
+    """A context manager. An `error` from the server is raised as ProtocolError, and a lost server as SetupError.
 
-    def __init__(self, url: str, room: str, role: str, hello: messages.Hello) -> None:
+    Over HTTPS, give the room's `token`, and the server's `certificate` unless the system already trusts it.
+    """
+
+    def __init__(
+        self, url: str, room: str, role: str, hello: messages.Hello, token: str | None, certificate: Path | None
+    ) -> None:
         base = re.sub("^http", "ws", url) if "://" in url else f"ws://{url}"
         self._url, self._exit = url, ExitStack()
         address = f"{base.rstrip('/')}/ws/{quote(room, safe='')}/{role}"
+        headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         try:
+            tls = ssl.create_default_context(cafile=certificate) if base.startswith("wss") else None
             # No proxy: one named in the environment for the web would be handed the camera's frames.
-            self._socket = self._exit.enter_context(connect(address, compression=None, proxy=None, max_queue=None))
+            self._socket = self._exit.enter_context(
+                connect(address, ssl=tls, additional_headers=headers, compression=None, proxy=None, max_queue=None)
+            )
+        except InvalidStatus as error:
+            advice = (
+                "a token comes from `posewire pair --token`"
+                if error.response.status_code in (401, 403)
+                else "is it Posewire?"
+            )
+            raise SetupError(f"{url} refused us with status {error.response.status_code}; {advice}") from None
+        except ssl.SSLCertVerificationError:
+            raise SetupError(f"{url} is not trusted; give the certificate.crt from its state folder") from None
         except (OSError, ValueError, WebSocketException) as error:
             raise SetupError(f"cannot connect to {url} ({error}); is `posewire serve` running there?") from None
         self._send(hello)

@@ -2,7 +2,11 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
+
+from websockets.exceptions import ConnectionClosed
 
 from posewire_client.connection import DEFAULT_URL, Connection
 from posewire_protocol import messages
@@ -20,8 +24,12 @@ class Viewer(Connection):
         room: str = messages.DEFAULT_ROOM,
         *,
         rotations: Literal["quaternion", "bvh"] = "quaternion",
+        token: str | None = None,
+        certificate: Path | None = None,
     ) -> None:
-        super().__init__(url, room, "viewer", messages.Hello(version=messages.VERSION, rotations=rotations))
+        super().__init__(
+            url, room, "viewer", messages.Hello(version=messages.VERSION, rotations=rotations), token, certificate
+        )
         first = self._receive(_SKELETON_WITHIN_S)
         if not isinstance(first, messages.Skeleton):
             self.close()
@@ -44,6 +52,19 @@ class Viewer(Connection):
                 raise self._failure or TimeoutError(f"no pose within {timeout} s; does the room have a camera?")
             (self.skeleton, pose), self._waiting = self._waiting, None
             return pose
+
+    def send_devices(
+        self,
+        t: float,
+        head: messages.DeviceRow,
+        left: messages.DeviceRow | None = None,
+        right: messages.DeviceRow | None = None,
+    ) -> None:
+        """Be the room's headset. Each row is x, y, z and a quaternion in WebXR's `local-floor` space."""
+        if self._failure:
+            raise self._failure
+        with suppress(ConnectionClosed):  # the reading thread learns why
+            self._socket.send(messages.encode(messages.Devices(t=t, head=head, left=left, right=right)))
 
     def _read(self) -> None:
         skeleton = self.skeleton

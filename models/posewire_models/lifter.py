@@ -10,6 +10,7 @@ import numpy as np
 from onnxruntime import InferenceSession
 
 from posewire_models import inputs
+from posewire_models.poseformer import is_poseformer
 from posewire_models.runtime import open_session
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
@@ -36,6 +37,8 @@ def model_file(model: str) -> Path:
     """The file for "refiner", "ensemble", a folder written by `posewire train`, or one of the files in it."""
     if f"{model.lower()}.onnx" in (REFINER_FILE, ENSEMBLE_FILE):
         return SHIPPED / f"{model.lower()}.onnx"
+    if is_poseformer(model):
+        raise InputError("PoseFormer waits for later frames and gives no rotations, so only evaluation can use it")
     path = Path(model) / REFINER_FILE if Path(model).is_dir() else Path(model)
     if not path.is_file():
         raise InputError(f"no model {model!r}; choose refiner, ensemble, or a folder written by `posewire train`")

@@ -1,7 +1,7 @@
 """Where a headset and its controllers sit on the body. Arrays hold the head, the left hand and the right, in order.
 
-A row is x, y, z and a quaternion, as WebXR gives them: the viewer looks along its -Z, and a grip points its -Z along the
-thumb and its +Y up the forearm. A row of NaN is a device that is not tracked.
+A row is x, y, z and a quaternion, as WebXR gives them: the viewer looks along its -Z, and a grip points its -Z along
+the thumb and its +Y up the forearm. A row of NaN is a device that is not tracked.
 """
 
 import numpy as np

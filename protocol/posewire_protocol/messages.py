@@ -1,5 +1,8 @@
 """The socket's messages. Each travels as one binary msgpack map; docs/protocol.md explains them."""
 
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Annotated, Any, Literal, Self, get_args
 
 import msgpack
@@ -15,7 +18,8 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_IMAGE_SIDE = 8192
 ROOM_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
-DEFAULT_ROOM, DEFAULT_PORT = "main", 8000
+MAX_ROOMS, MAX_VIEWERS = 1024, 256
+DEFAULT_ROOM, DEFAULT_PORT, DEFAULT_LAN_PORT = "main", 8000, 8443
 _MAX_ITEMS = 1024  # in any list or map
 
 Vector = tuple[float, float, float]
@@ -24,6 +28,7 @@ Pixels = Annotated[int, Field(ge=1, le=100_000)]
 FocalLength = Annotated[float, Field(ge=50, le=1e6)]
 PersonHeight = Annotated[float, Field(ge=0.5, le=2.8)]
 Sequence = Annotated[int, Field(ge=0, lt=2**53)]
+Moment = Annotated[float, Field(gt=-1e15, lt=1e15)]
 RawBytes = Annotated[bytes, Field(strict=True)]
 Coordinate = Annotated[float, Field(allow_inf_nan=True)]  # NaN marks a missing point
 
@@ -61,7 +66,7 @@ class Hello(_Message):
 
 class _Frame(_Message):
     seq: Sequence
-    t: float
+    t: Moment
     gravity: Vector | None = None
     round_trip_ms: Annotated[float, Field(ge=0, le=1e6)] | None = None
 
@@ -96,7 +101,7 @@ class Devices(_Message):
     """Where a headset and its controllers are."""
 
     type: Literal["devices"] = "devices"
-    t: float
+    t: Moment
     head: DeviceRow
     left: DeviceRow | None = None
     right: DeviceRow | None = None
@@ -149,6 +154,12 @@ TYPES = tuple(model.model_fields["type"].default for model in get_args(Message))
 _ADAPTER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 
+def checked_room(name: str) -> str:
+    if not re.fullmatch(ROOM_NAME, name):
+        raise ProtocolError("bad_room", "a room's name is up to 64 letters, digits, dots, dashes or underscores")
+    return name
+
+
 def encode(message: Message) -> bytes:
     """The bytes of one binary WebSocket message."""
     packed: bytes = msgpack.packb(message.model_dump(exclude_none=True))
@@ -176,8 +187,12 @@ def decode(data: bytes | str) -> Message:
 
 def describe(error: ValidationError) -> str:
     """The first few problems, each with the path to its field."""
+    return describe_problems(error.errors(include_input=False, include_url=False))
+
+
+def describe_problems(found: Iterable[Mapping[str, Any]]) -> str:
     problems = []
-    for problem in error.errors(include_input=False, include_url=False)[:3]:
+    for problem in islice(found, 3):
         path = ".".join(str(step)[:40] for step in problem["loc"] if "[" not in str(step))
         problems.append(f"{path}: " * bool(path) + problem["msg"].removeprefix("Value error, "))
     return "; ".join(problems)

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from helpers.scenes import DEMO, lean_degrees, perform, positions, squats, track_demo
 from helpers.server import posewire
 from posewire import InputError
-from posewire.files.clip import read_clip
-from posewire.files.motion import to_bvh
+from posewire.files.keypoints import read_keypoints
+from posewire.files.motion import as_frames, to_bvh
 from posewire_protocol import bvh, skeleton
 from posewire_protocol.rotations import matrix_from_xyzw
 
@@ -69,7 +69,7 @@ def test_a_file_gives_the_live_streams_rotations_with_the_feet_where_they_were(t
 
 def test_frames_with_nobody_hold_the_nearest_pose():
     frames = [[]] * 3 + DEMO["keypoints"][:10] + [[]] * 8 + DEMO["keypoints"][30:40] + [[]] * 2
-    rotations = bvh.parse(to_bvh(track_demo(frames=frames))).rotations
+    rotations = bvh.parse(to_bvh(as_frames(track_demo(frames=frames)))).rotations
     assert len(rotations) == len(frames)
     for empty, nearest in ((0, 3), (15, 12), (18, 21), (32, 30)):
         assert_allclose(rotations[empty], rotations[nearest], atol=1e-4)
@@ -77,14 +77,14 @@ def test_frames_with_nobody_hold_the_nearest_pose():
 
 def test_uneven_frames_are_resampled_to_true_speed():
     poses = squats(np.r_[np.arange(0, 2, 1 / 30), np.arange(2, 4.01, 1 / 10)]).track()
-    motion = bvh.parse(to_bvh(poses))
+    motion = bvh.parse(to_bvh(as_frames(poses)))
     assert (len(motion.rotations), motion.frame_time) == (121, pytest.approx(1 / 30))
     assert motion.translations[90, 0, 1] / 100 == pytest.approx(poses[70].root[1], abs=0.02)
 
 
 def test_turning_round_twice_has_no_euler_jumps():
     times = np.arange(240) / 30
-    text = to_bvh(perform(times, yaw=times * np.pi / 2).track())
+    text = to_bvh(as_frames(perform(times, yaw=times * np.pi / 2).track()))
     angles = np.loadtxt(text.splitlines()[-240:])[:, 3:]
     assert np.abs(np.diff(angles, axis=0)).max() < 45
     assert angles[-1, 2] - angles[0, 2] == pytest.approx(720, abs=30)
@@ -132,4 +132,4 @@ def test_options_stand_in_for_a_clips_missing_fields(tmp_path):
 def test_a_bad_clip_names_its_fault(tmp_path, content, cause):
     (tmp_path / "a.json").write_text(content)
     with pytest.raises(InputError, match=cause):
-        list(read_clip(tmp_path / "a.json").observations())
+        read_keypoints(tmp_path / "a.json").observations()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -51,15 +52,35 @@ class Socket:
 
 @dataclass
 class Server:
+    """Requests go to the owner's listener, or with `lan=True` to the HTTPS one."""
+
     url: str
+    lan_url: str | None
     log: Path
+    state_dir: Path
+    process: subprocess.Popen | None = None
+
+    def tls(self):
+        return ssl.create_default_context(cafile=self.state_dir / "certificate.crt")
+
+    def request(self, method, path, *, lan=False, token=None, headers=None, **options):
+        headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
+        url, verify = (self.lan_url, self.tls()) if lan else (self.url, False)
+        options = {"timeout": PATIENCE_S} | options
+        return httpx.request(method, url + path, headers=headers, verify=verify, trust_env=False, **options)
 
     def get(self, path, **options):
-        return httpx.get(self.url + path, trust_env=False, timeout=PATIENCE_S, **options)
+        return self.request("GET", path, **options)
+
+    def pair(self, room, name="A test"):
+        code = self.request("POST", f"/rooms/{room}/invitation").json()["code"]
+        return self.request("POST", "/pair", lan=True, json={"secret": code, "name": name}).json()["token"]
 
     @contextmanager
-    def socket(self, room, role, *, options=None, greet=True, **hello):
-        with connect(f"{self.url.replace('http', 'ws')}/ws/{room}/{role}", proxy=None, **options or {}) as raw:
+    def socket(self, room, role, *, options=None, greet=True, lan=False, token=None, **hello):
+        options = dict(options or {}, additional_headers={"Authorization": f"Bearer {token}"} if token else {})
+        url = (self.lan_url if lan else self.url).replace("http", "ws")
+        with connect(f"{url}/ws/{room}/{role}", proxy=None, ssl=self.tls() if lan else None, **options) as raw:
             socket = Socket(raw)
             if greet:
                 socket.send(**{"type": "hello", "version": 1} | hello)
@@ -67,16 +88,20 @@ class Server:
 
 
 @contextmanager
-def running_server(*options, env=None):
+def running_server(*options, env=None, lan=False):
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as output:
-        log = Path(output.name)
-        command = [*POSEWIRE, "serve", "--port", "0", *map(str, options)]
+        log, state_dir = Path(output.name), Path(folder) / "state"
+        if "--state-dir" in options:
+            state_dir = Path(options[options.index("--state-dir") + 1])
+        listeners = ["--lan-host", "127.0.0.1", "--lan-port", 0] if lan else ["--no-lan"]
+        command = [*POSEWIRE, "serve", *map(str, ["--port", 0, "--state-dir", state_dir, *listeners, *options])]
         process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | (env or {}))
         try:
             eventually(lambda: "http://" in log.read_text() or process.poll() is not None)
             assert process.poll() is None, log.read_text()
-            server = Server(re.search(r"http://\S+", log.read_text())[0], log)
-            assert server.get("/health").status_code == 200
+            url, lan_url = (re.search(rf"{scheme}://[^\s;]+", log.read_text()) for scheme in ("http", "https"))
+            server = Server(url[0], lan_url and lan_url[0], log, state_dir, process)
+            assert server.get("/health").status_code in (200, 401)
             yield server
         finally:
             process.terminate()

@@ -74,11 +74,11 @@ def test_the_canonical_view_does_not_depend_on_where_the_camera_points(torch, li
 
 
 def test_the_proportions_penalty_sees_lengths_and_not_directions(torch):
-    from posewire_models.training.losses import proportions_penalty
+    from posewire_models.training.losses import PENALISED, proportions_penalty
 
     rest = torch.from_numpy(skeleton.ancestry() @ skeleton.OFFSETS)
-    assert proportions_penalty(rest[:, [1, 2, 0]], rest) == pytest.approx(0, abs=1e-9)
-    assert proportions_penalty(1.1 * rest, rest) == pytest.approx((0.035**2 + 2 * 0.041**2) / 3, rel=1e-3)
+    assert proportions_penalty(rest[:, [1, 2, 0]], rest, PENALISED) == pytest.approx(0, abs=1e-9)
+    assert proportions_penalty(1.1 * rest, rest, PENALISED) == pytest.approx((0.035**2 + 2 * 0.041**2) / 3, rel=1e-3)
 
 
 def test_the_shipped_weights_stay_within_their_budget():

@@ -81,4 +81,4 @@ def test_bad_pictures_are_named(data, cause):
 
 @pytest.mark.parametrize("image", [NOISE[..., 0], np.dstack([NOISE, NOISE[..., 0]])], ids=["grey", "alpha"])
 def test_any_png_becomes_bgr(image):
-    assert decode_picture(encoded(image, ".png")).shape == NOISE.shape
+    assert decode_picture(encoded(image, ".png"))[0].shape == NOISE.shape

@@ -8,7 +8,7 @@ import numpy as np
 
 from posewire_models.detector.crop import Crop
 from posewire_models.detector.store import detector_files
-from posewire_models.runtime import open_session
+from posewire_models.runtime import CPU, chosen_provider, open_session
 from posewire_protocol.arrays import Array
 
 _FINDER_SIZE, LANDMARK_SIZE, _HEAT_SIZE = 224, 256, 64
@@ -43,8 +43,12 @@ class BlazePose:
     def __init__(self, folder: Path | None = None) -> None:
         files = detector_files(folder)
         (white,) = open_session(files.overflow_probe).run(None, {"image": np.full((1, 1, 1, 64), 255, np.uint8)})
-        self._finder = open_session(files.finder)
-        self._landmarks = open_session(files.quick_landmarks if white.min() == 255 else files.landmarks)
+        provider = chosen_provider()
+        is_quick = provider == CPU and int(white.min()) == 255
+        self._finder = open_session(files.finder, provider)
+        self._landmarks = open_session(files.quick_landmarks if is_quick else files.landmarks, provider)
+        in_use = self._landmarks.get_providers()[0]  # ONNX Runtime falls back to the CPU if a driver is missing
+        self.provider = in_use.removesuffix("ExecutionProvider") + " in 8 bits" * is_quick
 
     def find(self, image: Array, region: Crop) -> list[Crop]:
         """Crops around the people who are roughly upright in this region of a BGR picture."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from posewire_models.detector.blazepose import BlazePose, Sighting
+from posewire_models.detector.blazepose import LANDMARK_SIZE, BlazePose, Sighting
 from posewire_models.detector.clothes import TRUNK, likeness, look_of
 from posewire_models.detector.crop import Crop
 from posewire_protocol.arrays import Array
@@ -32,6 +32,11 @@ class Follower:
         self._look: Array | None = None
         self._unseen_s = self._unsearched_s = self._unrecognised_s = math.inf
         self._searches, self._shape = 0, (0, 0)
+
+    @property
+    def spare_detail(self) -> float:
+        """The last picture's pixels for each one of the crop that is read from it, while somebody is being followed."""
+        return self._crop.side / LANDMARK_SIZE if self._crop and not self._unseen_s else 0.0
 
     def step(self, image: Array, elapsed_s: float) -> Sighting | None:
         """The person in the next BGR picture, or None when they are not in it."""

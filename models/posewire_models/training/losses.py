@@ -5,24 +5,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from posewire_models import inputs
+from posewire_models.training.measures import proportions_penalty
 from posewire_models.training.network.body import LIMB_JOINTS, Body
 from posewire_protocol.skeleton import JOINTS, pair
 
 Batch = dict[str, Tensor]
 
 _SCORED = [*LIMB_JOINTS, JOINTS.index("Head"), *pair("Toes")]
-_SHOULDERS, _KNEES, _ANKLES = pair("UpperArm"), pair("LowerLeg"), pair("Foot")
+PENALISED = [(pair("UpperArm")[0], pair("UpperArm")[1]), *zip(pair("LowerLeg"), pair("Foot"), strict=True)]
 
 
 def _length(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(-1) + 1e-6).sqrt()  # smooth within a millimetre of zero
-
-
-def proportions_penalty(joints: Tensor, truth: Tensor) -> Tensor:
-    """After Marusov et al.: the mean squared error of the shoulders' width and of both shins' lengths, per frame."""
-    starts, ends = [_SHOULDERS[0], *_KNEES], [_SHOULDERS[1], *_ANKLES]
-    got, want = (_length(body[..., starts, :] - body[..., ends, :]) for body in (joints, truth))
-    return (got - want).square().mean(-1)
 
 
 def _spans(joints: Tensor) -> Tensor:
@@ -40,7 +34,7 @@ def loss(body: Body, batch: Batch, alpha: float) -> Tensor:
     depth_error = (root_error * batch["root"]).sum(-1) / distance
     per_frame = (
         _length(error).mean(-1)
-        + alpha * proportions_penalty(body.joints, batch["joints"])
+        + alpha * proportions_penalty(body.joints, batch["joints"], PENALISED)
         + 1.2 * (_spans(body.joints) - _spans(batch["joints"])).abs().mean(-1)
         + 0.06 * _length((body.rotations - batch["rotations"]).flatten(-2)).mean(-1)
         + 0.05 * (body.proportions - batch["proportions"]).abs().mean(-1)
@@ -58,13 +52,3 @@ def loss(body: Body, batch: Batch, alpha: float) -> Tensor:
         total = total + 0.7 * (_length(change).mean(-1) * weight).mean()
         total = total + 0.7 * (_length(torch.diff(change, dim=1)).mean(-1) * weight[:, 1:]).mean()
     return total
-
-
-def aligned_error(joints: Tensor, truth: Tensor) -> Tensor:
-    """P-MPJPE over the limb joints, per frame: the error left after the best rotation, scale and shift."""
-    got, want = (body[..., LIMB_JOINTS, :] - body[..., LIMB_JOINTS, :].mean(-2, True) for body in (joints, truth))
-    u, s, vt = torch.linalg.svd(got.mT @ want)
-    flip = torch.ones_like(s)
-    flip[..., 2] = torch.linalg.det(u @ vt).sign()
-    scale = (s * flip).sum(-1) / got.square().sum((-1, -2))
-    return (scale[..., None, None] * got @ (u * flip[..., None, :]) @ vt - want).norm(dim=-1).mean(-1)

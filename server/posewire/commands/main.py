@@ -9,9 +9,12 @@ import cv2
 import typer
 from pydantic import ValidationError
 
+from posewire.commands.evaluate import evaluate
 from posewire.commands.options import console
+from posewire.commands.pair import announce, pair
 from posewire.commands.serve import serve
 from posewire.commands.stream import stream
+from posewire.commands.study import study
 from posewire.commands.track import track
 from posewire.commands.train import train
 from posewire_protocol.errors import PosewireError
@@ -19,7 +22,7 @@ from posewire_protocol.messages import describe
 
 # A traceback's local variables could hold a camera frame, so rich's tracebacks stay off.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (serve, track, stream, train):
+for command in (serve, pair, track, stream, evaluate, train, study, announce):
     app.command()(command)
 
 

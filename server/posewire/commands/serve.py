@@ -1,65 +1,120 @@
 """`posewire serve`."""
 
 import os
-import socket
 import sys
 import threading
 import webbrowser
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from posewire.commands.options import DetectorDir, Model, console
+from posewire.commands import pair
+from posewire.commands.options import DetectorDir, Height, Model, console
 from posewire_models.lifter import DEFAULT_MODEL
-from posewire_protocol import messages
-from posewire_protocol.errors import InputError, SetupError
+from posewire_models.runtime import PROVIDER_VARIABLE
+from posewire_protocol import api, messages
+
+_OUTPUTS, _SERVERS = "VRChat and VMC", "Behind a proxy"
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="A loopback address to listen on.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The plain listener. Beyond loopback it needs the owner's token.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = messages.DEFAULT_PORT,
+    lan_host: Annotated[str, typer.Option(help="The HTTPS listener, for paired phones and headsets.")] = "0.0.0.0",
+    lan_port: pair.LanPort = messages.DEFAULT_LAN_PORT,
+    no_lan: Annotated[bool, typer.Option("--no-lan", help="Leave the HTTPS listener out.")] = False,
+    public_url: pair.PublicUrl = None,
+    state_dir: pair.StateDir = pair.DEFAULT_STATE_DIR,
     demo: Annotated[bool, typer.Option("--demo", help="Play a recorded clip through the tracker.")] = False,
+    room: Annotated[str, typer.Option(help="The room for the QR code, height and outputs.")] = messages.DEFAULT_ROOM,
+    height: Height = None,
     model: Model = DEFAULT_MODEL,
     detector_dir: DetectorDir = None,
-    _: Annotated[bool, typer.Option("--no-lan", help="Listen on this computer only, as is the default.")] = False,
+    provider: Annotated[
+        Literal["cpu", "cuda", "directml", "coreml"],
+        typer.Option(envvar=PROVIDER_VARIABLE, case_sensitive=False, help="What the detector runs on."),
+    ] = "cpu",
+    vrchat: Annotated[bool, typer.Option("--vrchat", help="Send OSC trackers.", rich_help_panel=_OUTPUTS)] = False,
+    vrchat_address: Annotated[
+        str | None, typer.Option(metavar="HOST[:PORT]", help="Instead of finding VRChat.", rich_help_panel=_OUTPUTS)
+    ] = None,
+    vrchat_trackers: Annotated[
+        str | None,
+        typer.Option(help="Any of hip,feet,knees,chest,elbows. Default: hip,feet.", rich_help_panel=_OUTPUTS),
+    ] = None,
+    vmc: Annotated[bool, typer.Option("--vmc", help="Send the skeleton by VMC.", rich_help_panel=_OUTPUTS)] = False,
+    vmc_address: Annotated[
+        str | None, typer.Option(metavar="HOST[:PORT]", help="Instead of 127.0.0.1:39539.", rich_help_panel=_OUTPUTS)
+    ] = None,
+    private_network: Annotated[
+        bool, typer.Option("--private-network", help="Trust everybody who can reach --host.", rich_help_panel=_SERVERS)
+    ] = False,
+    replica: Annotated[
+        bool, typer.Option("--replica", help="Be one of several that share --state-dir.", rich_help_panel=_SERVERS)
+    ] = False,
+    max_rooms: Annotated[
+        int, typer.Option(min=1, max=messages.MAX_ROOMS, help="Refuse more rooms.", rich_help_panel=_SERVERS)
+    ] = messages.MAX_ROOMS,
 ) -> None:
-    """Run the server and its dashboard."""
-    import uvicorn  # the other commands start sooner without these
-
+    """Run the server, its dashboard, and the pages for phones and headsets."""
+    from posewire.service import state  # the other commands start sooner without these
+    from posewire.service.access import addresses
+    from posewire.service.access.invitations import Invitations
+    from posewire.service.access.tokens import Tokens
     from posewire.service.app import create_app
-    from posewire.service.guard import is_loopback
+    from posewire.service.listeners import Listeners, listen
     from posewire.service.settings import Settings
 
-    if not is_loopback(host):
-        raise InputError(f"--host {host} would let anyone on the network watch; use a loopback address like 127.0.0.1")
-    app = create_app(Settings(model, detector_dir, demo))
-    listener = _listen(host, port)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    console.print(f"Posewire's dashboard is at {url}  (Ctrl+C stops it)", style="bold")
-    if not demo:
-        elsewhere = "" if url.endswith(f"127.0.0.1:{messages.DEFAULT_PORT}") else f" --url {url}"
-        console.print(f"To track yourself, run in another terminal: posewire stream webcam{elsewhere}")
-    elif sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        proxy_headers=False,
-        ws_max_size=messages.MAX_MESSAGE_BYTES,
-        ws_per_message_deflate=False,
-        timeout_graceful_shutdown=2,
+    os.environ[PROVIDER_VARIABLE] = provider
+    outputs = _outputs(vrchat, vrchat_address, vrchat_trackers, vmc, vmc_address)
+    height = api.RoomChange(height_m=height).height_m
+    room, state_dir = messages.checked_room(room), state.open_state_dir(state_dir.absolute())
+    plain = listen(host, port, "try another --port")
+    secure = None if no_lan else listen(lan_host, lan_port, "try another --lan-port, or --no-lan")
+    lan_port = secure.getsockname()[1] if secure else 0
+    public_url = public_url and addresses.checked_public_url(public_url, lan_port)
+    reached = addresses.Addresses(
+        lan_host, lan_port, public_url or (addresses.announced(state_dir) if replica else None)
     )
-    uvicorn.Server(config).run([listener])
+    tokens = Tokens(state_dir)
+    settings = Settings(state_dir, model, detector_dir, demo, replica, max_rooms, room, height, outputs)
+    listeners = Listeners(app := create_app(settings, tokens, reached), tokens, reached, state_dir)
+    listeners.add_plain(plain, private_network)
+
+    url = addresses.url_of("http", "127.0.0.1" if host == "0.0.0.0" else host, plain.getsockname()[1])
+    if secure:
+        listeners.add_secure(secure)
+        console.print(
+            f"Phones and headsets connect at {reached.urls[0]}; the dashboard or `posewire pair` has the code."
+        )
+        if console.is_terminal:  # anything else is a log, which no code may enter
+            pair.show(Invitations(state_dir).invite(room, reached.urls))
+    state.write_json(state_dir / pair.LAST_URLS, reached.urls or [url])
+    if not (addresses.is_loopback(host) or private_network):
+        console.print(f"--host {host} needs the owner's token, from: posewire pair --owner")
+    console.print(f"The detector runs on {app.state.provider}.")
+    console.print(f"Posewire's dashboard is at {url}  (Ctrl+C stops it)", style="bold")
+    if demo and sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    listeners.run()
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise SetupError(
-            f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}); try another --port"
-        ) from None
-    # Accepted sockets inherit both. Left alone, the kernel would queue minutes of stale poses for a stalled viewer.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**16)
-    return listener
+def _outputs(
+    vrchat: bool, vrchat_address: str | None, trackers: str | None, vmc: bool, vmc_address: str | None
+) -> api.Outputs:
+    """Any option of an output switches it on."""
+    from posewire_client.osc import split_address
+
+    for address in filter(None, (vrchat_address, vmc_address)):
+        split_address(address, 1)
+    sites = trackers and trackers.lower().replace(",", " ").split()
+    given = {"vrchat": (vrchat, {"address": vrchat_address, "trackers": sites}), "vmc": (vmc, {"address": vmc_address})}
+    return api.Outputs.model_validate(
+        {
+            name: {field: value for field, value in fields.items() if value}
+            for name, (is_on, fields) in given.items()
+            if is_on or any(fields.values())
+        }
+    )

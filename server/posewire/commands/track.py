@@ -16,7 +16,7 @@ from posewire.commands import options
 from posewire.commands.options import console
 from posewire.files.clip import Clip
 from posewire.files.devices import read_devices, synchronise
-from posewire.files.motion import to_bvh
+from posewire.files.motion import as_frames, to_bvh
 from posewire.files.preview import CODECS, write_preview
 from posewire.files.video import Video
 from posewire.tracking.bulk import Recorded, track_clips, track_clips_offline
@@ -113,7 +113,7 @@ def _finish(jobs: list[_Job], offline: bool, preview: Path | None) -> int:
         with _reporting(path):
             if preview:
                 _preview(preview, source, poses)
-            _write(target, to_bvh(poses))
+            _write(target, to_bvh(as_frames(poses)))
             written += 1
             found = sum(pose.seen for pose in poses)
             console.print(f"{target}: {poses[-1].t:.1f} s, with a person in {found} of {len(poses)} frames")
@@ -133,9 +133,13 @@ def _targets(inputs: list[Path], out: str) -> list[Path]:
         raise InputError(f"with several inputs, -o must name a folder, not {place}")
     owners: dict[str, Path] = {}
     for path in inputs:
-        if (first := owners.setdefault(path.stem.casefold(), path)) != path:
-            raise InputError(f"{first} and {path} would both be written to {path.stem}.bvh; track them separately")
-    return [place / f"{path.stem}.bvh" for path in inputs]
+        if (first := owners.setdefault(_stem(path).casefold(), path)) != path:
+            raise InputError(f"{first} and {path} would both be written to {_stem(path)}.bvh; track them separately")
+    return [place / f"{_stem(path)}.bvh" for path in inputs]
+
+
+def _stem(path: Path) -> str:
+    return path.resolve().name if path.is_dir() else path.stem
 
 
 def _check_preview(preview: Path, inputs: list[Path]) -> None:

@@ -10,24 +10,40 @@ from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import blend_xyzw, matrix_from_xyzw
 
+# A pose as it is stored. Recordings are files of these, so a change needs a new `recording.VERSION`.
+FRAME = np.dtype(
+    [
+        ("t", "<f8"),
+        ("tracked", "?"),
+        ("root", "<f4", 3),
+        ("rotations", "<f4", (len(skeleton.JOINTS), 4)),
+        ("offsets", "<f4", (len(skeleton.JOINTS), 3)),
+        ("contacts", "<f4", 2),
+    ]
+)
 _ANKLES = skeleton.pair("Foot")
 _MOST_FRAMES_PER_POSE = 20  # keeps a long pause in quick frames from filling the disk
 
 
-def to_bvh(poses: Sequence[Pose]) -> str:
+def as_frames(poses: Sequence[Pose]) -> Array:
+    frames = np.zeros(len(poses), FRAME)
+    for name in FRAME.names if poses and FRAME.names else ():
+        frames[name] = [getattr(pose, name) for pose in poses]
+    return frames
+
+
+def to_bvh(frames: Array) -> str:
     """Frame 0 is the first pose's moment, and frames with nobody in them hold the nearest pose."""
-    tracked = [pose for pose in poses if pose.tracked]
-    if not tracked:
-        raise InputError(f"nobody was found in any of its {len(poses)} frames")
-    times, seen_at = np.array([pose.t for pose in poses]), np.array([pose.t for pose in tracked])
-    xyzw = np.array([pose.rotations for pose in tracked])
-    live_offsets = np.array([pose.offsets for pose in tracked])
+    tracked = frames[frames["tracked"]]
+    if not len(tracked):
+        raise InputError(f"nobody was found in any of its {len(frames)} frames")
+    times, seen_at, xyzw, live_offsets = frames["t"], tracked["t"], tracked["rotations"], tracked["offsets"]
     offsets = np.median(live_offsets[len(tracked) // 2 :], axis=0)
 
     # Other bone lengths would move the feet; move the root instead, so that the planted ones stay where they were.
     moved = skeleton.positions(skeleton.world_from_local(matrix_from_xyzw(xyzw)), offsets - live_offsets)[:, _ANKLES]
-    weight = np.array([pose.contacts for pose in tracked])[..., None] + 0.05
-    root = np.array([pose.root for pose in tracked]) - (moved * weight).sum(1) / weight.sum(1)
+    weight = tracked["contacts"][..., None] + 0.05
+    root = tracked["root"] - (moved * weight).sum(1) / weight.sum(1)
 
     nearest = np.interp(times, seen_at, np.arange(len(tracked))).round().astype(int)
     grid = _even_times(times)

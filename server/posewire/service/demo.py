@@ -5,25 +5,25 @@ import itertools
 import time
 from pathlib import Path
 
-from posewire.files.clip import read_clip
+from posewire.files.keypoints import read_keypoints
+from posewire.service.frames import Frame
 from posewire.service.rooms import Rooms
-from posewire.tracking.tracker import Tracker
 
 ROOM = "demo"
 CLIP = Path(__file__).parents[1] / "demo" / "squats.json"
 
 
-async def play_demo(rooms: Rooms, model: str) -> None:
+async def play_demo(rooms: Rooms) -> None:
     """Runs until it is cancelled, or a real camera takes the room."""
-    clip = read_clip(CLIP)
-    tracker, size = Tracker(model=model, focal_px=clip.focal_px), (clip.width, clip.height)
-    start = time.perf_counter()
-    with rooms.enter(ROOM) as room, room.filming() as replaced:
+    clip = read_keypoints(CLIP)
+    seen, step_s, start = clip.observations(), float(clip.times[1]), time.perf_counter()
+    with rooms.enter(ROOM) as room, room.filming(None):
         for seq in itertools.count():
-            await asyncio.sleep(start + seq / clip.fps - time.perf_counter())
-            received = time.perf_counter()
-            start = max(start, received - (seq + 1) / clip.fps)  # after a stall, carry on rather than catch up
-            if replaced.is_set():
+            await asyncio.sleep(start + seq * step_s - time.perf_counter())
+            now = time.perf_counter()
+            start = max(start, now - (seq + 1) * step_s)  # after a stall, carry on rather than catch up
+            if room.camera:
                 return
-            points = clip.keypoints[seq % len(clip.keypoints)]
-            room.publish(seq, tracker.track_keypoints(points, seq / clip.fps, layout=clip.layout, size=size), received)
+            observation = seen[[seq % len(seen)]]
+            observation["t"] = t = seq * step_s
+            room.submit(Frame(seq, t, start + t, now, CLIP, observation))

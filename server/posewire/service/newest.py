@@ -7,13 +7,23 @@ T = TypeVar("T")
 
 
 class Newest(Generic[T]):
-    def __init__(self) -> None:
-        self._queue: asyncio.Queue[T] = asyncio.Queue()
+    """For one taker."""
 
-    def put(self, item: T) -> None:
-        if not self._queue.empty():
-            self._queue.get_nowait()
-        self._queue.put_nowait(item)
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._item: T | None = None
+        self._woken: asyncio.Future[None] | None = None
+
+    def put(self, item: T) -> bool:
+        """Says whether it replaced another."""
+        replaced, self._item = self._item is not None, item
+        if self._woken and not self._woken.done():
+            self._woken.set_result(None)
+        return replaced
 
     async def take(self) -> T:
-        return await self._queue.get()
+        while self._item is None:
+            self._woken = self._loop.create_future()
+            await self._woken
+        item, self._item = self._item, None
+        return item

@@ -11,20 +11,35 @@ from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.messages import MAX_IMAGE_SIDE
 
+_MODES = {
+    1: cv2.IMREAD_COLOR,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+}
+_MARGIN = 1.1
+
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # we refuse far smaller pictures ourselves
 
 
-def decode_picture(data: bytes) -> Array:
-    """A BGR array, turned upright by its EXIF tag. The size is checked from the header, before any pixel is made."""
+def decode_picture(data: bytes, spare_detail: float = 1) -> tuple[Array, int]:
+    """A BGR array, turned upright by its EXIF tag, and how many times smaller than the file's picture it is.
+
+    The size is checked from the header, before any pixel is made. A JPEG with detail to spare is decoded smaller.
+    """
     try:
-        too_large = max(Image.open(io.BytesIO(data), formats=("JPEG", "PNG")).size) > MAX_IMAGE_SIDE
+        header = Image.open(io.BytesIO(data), formats=("JPEG", "PNG"))
+        too_large = max(header.size) > MAX_IMAGE_SIDE
     except Image.DecompressionBombError:
         too_large = True
     except (OSError, ValueError):
         raise InputError("the image's data is not a JPEG or PNG file; send the whole file's bytes") from None
     if too_large:
         raise InputError(f"the image is over {MAX_IMAGE_SIDE} pixels on a side; 640 is plenty")
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    shrunk = max(
+        factor for factor in _MODES if factor == 1 or (header.format != "PNG" and _MARGIN * factor <= spare_detail)
+    )
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), _MODES[shrunk])
     if image is None:
         raise InputError("the image is cut off or damaged; send the whole file's bytes")
-    return image
+    return image, shrunk

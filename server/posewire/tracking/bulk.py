@@ -30,6 +30,7 @@ class Bodies(NamedTuple):
     found: Array  # (frames,)
     joints: Array  # (frames, 22, 3)
     rotations: Array  # (frames, 22, 3, 3), each relative to the camera
+    up: Array  # (frames, 3)
 
 
 _DEVICES_AHEAD_S = 0.5  # their clock may run this far ahead of the camera's
@@ -51,14 +52,14 @@ def _feeder(tracker: Tracker, clip: Recorded) -> Callable[[float], None]:
     def feed(t: float) -> None:
         nonlocal given
         while given < len(clip.device_times) and clip.device_times[given] <= t + _DEVICES_AHEAD_S:
-            tracker.add_devices(clip.device_times[given], *clip.device_rows[given])
+            tracker.add_checked_devices(clip.device_times[given], clip.device_rows[given])
             given += 1
 
     return feed
 
 
 def track_clips(trackers: Sequence[Tracker], clips: Sequence[Recorded], advance: Advance = None) -> list[list[Pose]]:
-    """The poses that each tracker would give live. The devices that the lifter was given are left in the observations."""
+    """The poses that each tracker would give live. The lifter's devices are left in the observations."""
     poses: list[list[Pose]] = [[] for _ in clips]
     feeders = {i: _feeder(trackers[i], clip) for i, clip in enumerate(clips) if len(clip.device_times)}
     for frame, (running, _, seen) in enumerate(_side_by_side([clip.seen for clip in clips])):
@@ -99,14 +100,17 @@ def lift_clips(clips: Sequence[Array], model: str, offline: bool = False, advanc
             advance(int((~found).sum()))
         if estimate is None or not estimate.is_body.any():
             lifted.append(
-                Bodies(found & False, *(np.zeros((len(seen), count, *s), np.float32) for s in ((3,), (3, 3))))
+                Bodies(
+                    found & False, *(np.zeros((len(seen), *s), np.float32) for s in ((count, 3), (count, 3, 3), (3,)))
+                )
             )
             continue
         found[found] = estimate.is_body
         nearest = np.interp(np.arange(len(seen)), np.flatnonzero(found), np.arange(found.sum())).round().astype(int)
-        body = estimate.at(np.flatnonzero(estimate.is_body)[nearest]).body
+        held = estimate.at(np.flatnonzero(estimate.is_body)[nearest])
+        body = held.body
         joints = skeleton.positions(body.rotations, skeleton.offsets_for(body.proportions)) + body.root[:, None]
-        lifted.append(Bodies(found, joints, body.rotations))
+        lifted.append(Bodies(found, joints, body.rotations, held.up))
     return lifted
 
 

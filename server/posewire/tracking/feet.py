@@ -4,7 +4,7 @@ import numpy as np
 
 from posewire_protocol.arrays import Array, norm
 
-# For the left and then the right: whether it is planted, where its ankle was put, and how far that was from its sighting.
+# For each foot: whether it is planted, where its ankle was put, and how far that was from its sighting.
 STATE = [("planted", float, (2, 1)), ("ankles", float, (2, 3)), ("held_off", float, (2, 3))]
 PLANT, LIFT = 0.6, 0.4  # chances of contact at which a foot is caught and let go
 SLACK_M = 0.09  # how far a foot is held from where it is seen, before it is dragged along

@@ -1,6 +1,7 @@
 """What tracking remembers of each person, and the step that takes many people one frame on at once.
 
-A person's numbers are one row of `STATE`, all zero at the start. Each stage names its own fields, and changes them in place.
+A person's numbers are one row of `STATE`, all zero at the start. Each stage names its own fields,
+and changes them in place.
 """
 
 from collections.abc import Sequence

@@ -8,20 +8,16 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
 from posewire.tracking import person, physique
-from posewire.tracking.estimator import USUAL_STEP_S
 from posewire.tracking.headset.fusion import Fusion
 from posewire.tracking.observation import OBSERVATION, checked_rows, observe, up_from
 from posewire.tracking.pose import Pose
+from posewire.tracking.watcher import Watcher
 from posewire_models import lifter
-from posewire_models.detector import blazepose
-from posewire_models.detector.follower import Follower
 from posewire_protocol.arrays import Array
 from posewire_protocol.devices import checked_devices
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import layout_name
 from posewire_protocol.messages import FocalLength, PersonHeight, describe
-
-_NOBODY = np.zeros((33, 4))
 
 
 class _Measurements(BaseModel):
@@ -41,7 +37,7 @@ class Tracker:
 
     `model` is "refiner", "ensemble", or a folder written by `posewire train`. `focal_px` defaults to a typical phone's,
     and `height_m` to about 1.70. The detector is loaded, or downloaded, with the first picture; `detector_dir` names a
-    folder to take it from instead. Use a tracker from one thread at a time, except that `observe_image` may run on another.
+    folder to take it from instead. Use a tracker from one thread at a time.
     """
 
     def __init__(
@@ -54,9 +50,12 @@ class Tracker:
     ) -> None:
         _check(focal_px=focal_px, height_m=height_m)
         self.focal_px, self.person = focal_px, person.Person(lifter.shared(model), height_m)
-        self._detector_dir = None if detector_dir is None else Path(detector_dir)
-        self._follower: Follower | None = None
-        self._first_side, self._last_t = 0, 0.0
+        self._watcher = Watcher(focal_px, None if detector_dir is None else Path(detector_dir))
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether the camera has been found in a headset's space."""
+        return self.person.fusion is not None and self.person.fusion.alignment.is_settled
 
     def set_height(self, height_m: float | None) -> None:
         """From the next frame on."""
@@ -93,7 +92,10 @@ class Tracker:
 
         Each is x, y, z and a quaternion in WebXR's `local-floor` space, and poses are in that space from now on.
         """
-        rows = checked_devices(t, head, left, right)
+        self.add_checked_devices(t, checked_devices(t, head, left, right))
+
+    def add_checked_devices(self, t: float, rows: Array) -> None:
+        """The same, as `posewire_protocol.devices.checked_devices` gives them."""
         self.person.fusion = self.person.fusion or Fusion()
         self.person.fusion.history.add(t, rows)
 
@@ -104,21 +106,10 @@ class Tracker:
 
     def observe_image(self, image: Array, t: float, *, gravity: ArrayLike | None = None) -> Array:
         """The first half of `track_image`: find the person's keypoints, as an array of one observation."""
-        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
-            got = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
-            raise InputError(f"a picture must be a uint8 array of shape (height, width, 3), not {got}")
-        size, up = (image.shape[1], image.shape[0]), None if gravity is None else up_from(gravity)
-        if self._follower is None:
-            self._follower, self._first_side = Follower(blazepose.shared(self._detector_dir)), max(size)
-        sighting = self._follower.step(image, t - self._last_t if t > self._last_t else USUAL_STEP_S)
-        focal_px = self.focal_px and self.focal_px * max(size) / self._first_side
-        seen = observe(t, size, "blazepose33", (sighting.points if sighting else _NOBODY)[None], focal_px, up)
-        self._last_t = t
-        return seen
+        return self._watcher.observe(image, t, gravity)
 
-    def forget_camera(self, focal_px: float | None) -> None:
-        """The next frame is from another camera."""
-        self.focal_px, self._follower = focal_px, None
+    def forget_camera(self) -> None:
+        """The next observation is from another camera."""
         self.person.state["aspect"] = 0
 
     def track(self, seen: Array) -> Pose:

@@ -56,7 +56,8 @@ class Fusion:
 
     def prepare(self, seen: np.void, scale: float) -> None:
         """Read the devices at this frame's moment, and write them into it for the lifter."""
-        self._worn = worn = self.history.at(seen["headset_t"] + self.alignment.delay_s)
+        has_frame = seen["size"].any()
+        self._worn = worn = self.history.at(seen["headset_t"] + self.alignment.delay_s * has_frame)
         if worn and self.alignment.is_settled:
             parts = [(worn.positions - worn.positions[0]) / scale, worn.rotations[..., 0], worn.rotations[..., 1]]
             used = np.append(True, self._controllers.held & worn.tracked[1:])[:, None]

@@ -1,0 +1,1 @@
+"""Who may use the server: certificates, pairing, tokens, and the guard in front of every request."""
