@@ -1,5 +1,6 @@
 import tempfile
 
+import numpy as np
 import pytest
 
 from helpers import h36m
@@ -21,6 +22,13 @@ def standard_files(takes, tmp_path_factory):
 @pytest.fixture(scope="session")
 def standard(standard_files):
     return evaluate(on_disk(standard_files), Options())
+
+
+@pytest.fixture(scope="session")
+def long_files(tmp_path_factory):
+    """One take, so that nothing runs side by side and it lasts long enough to be interrupted."""
+    take = h36m.Session("S9", "Walking", np.tile(h36m.exercise(500), (80, 1, 1)), cameras=1)
+    return h36m.write_mmpose(tmp_path_factory.mktemp("long"), [take])
 
 
 @pytest.fixture

@@ -15,14 +15,18 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     subjects: str | None = Field(
-        None, max_length=400, description="Such as `S1,S5`, or `all`. Default: S9 and S11 if present, or else all."
+        default=None,
+        max_length=400,
+        description="Such as `S1,S5`, or `all`. Default: S9 and S11 if present, or else all.",
     )
-    offline: bool = Field(False, description="Let the model see future frames.")
-    height: PersonHeight | None = Field(None, description="The person's height in metres, which sets the scale.")
-    focal_px: FocalLength | None = Field(None, description="The focal length in pixels. Default: solved.")
-    size: str | None = Field(None, pattern=_SIZE, description="The picture's size, such as `1280x720`.")
-    fps: Annotated[float, Field(ge=0.5, le=2000)] | None = Field(None, description="Frames a second.")
-    layout: str | None = Field(None, max_length=40, description=f"Of a keypoint file: {', '.join(LAYOUTS)}.")
+    offline: bool = Field(default=False, description="Let the model see future frames.")
+    height: PersonHeight | None = Field(
+        default=None, description="The person's height in metres, which sets the scale."
+    )
+    focal_px: FocalLength | None = Field(default=None, description="The focal length in pixels. Default: solved.")
+    size: str | None = Field(default=None, pattern=_SIZE, description="The picture's size, such as `1280x720`.")
+    fps: Annotated[float, Field(ge=0.5, le=2000)] | None = Field(default=None, description="Frames a second.")
+    layout: str | None = Field(default=None, max_length=40, description=f"Of a keypoint file: {', '.join(LAYOUTS)}.")
 
     @property
     def picture_size(self) -> tuple[int, int] | None:

@@ -109,8 +109,10 @@ def checked(key: Key, seen: Footage, truth: Truth) -> tuple[Footage, Truth]:
         raise InputError(
             f"{truth.origin}: the 3D of {key} has {joints.shape[1]} joints, but {layout} has {len(LAYOUTS[layout])}"
         )
+    if not len(joints):
+        raise InputError(f"{truth.origin}: the 3D of {key} has 0 frames")
     spare = max(_RUN_ON_FRAMES, _RUN_ON_SHARE * len(joints)) if seen.may_run_on else 0
-    if not 0 <= len(points) - len(joints) <= spare or not len(joints):
+    if not 0 <= len(points) - len(joints) <= spare:
         raise InputError(
             f"the lengths do not match: {key} has {len(points)} frames of 2D in {seen.origin}, "
             f"and {len(joints)} frames of 3D in {truth.origin}"

@@ -18,8 +18,8 @@ from posewire_protocol.skeleton import JOINTS
 
 _MIDDLES = {"pelvis": ("left_hip", "right_hip"), "mid_shoulder": ("left_shoulder", "right_shoulder")}
 _CHEST, _SPINE_OFFSET = JOINTS.index("Chest"), np.array([0, 0.04, 0], np.float32)
-_LEARN_EVERY, _DOUBT, _FIRST_DOUBT = 5, 0.05, 0.6  # an offset of zero counts as this share of the frames, plus so many
-_OUTLIER_M, _NOISY_M, _LEAST_TRUST = 0.16, 0.012, 0.45
+_LEARN_EVERY, _DOUBT, _FIRST_DOUBT = 5, 0.03, 0.6  # an offset of zero counts as this share of the frames, plus so many
+_OUTLIER_M, _NOISY_M, _LEAST_TRUST = 0.16, 0.007, 0.45
 _LEAN_GAIN, _LEAN_LIMIT = 0.85, 0.25  # a camera that seems this many radians from where it should be is not there
 
 

@@ -17,7 +17,7 @@ from posewire_protocol.errors import InputError
 Advance = Callable[[int], None]
 
 _STANDARD_HEIGHT_M, _STANDARD_LEG_M = 1.70, 0.86
-_H36M_LEGS = 1.08  # beside its trunk, Human3.6M's legs are this much longer than those that the lifter learnt
+_H36M_LEGS = 1.09  # beside its trunk, Human3.6M's legs are this much longer than those that the lifter learnt
 _FLIP = np.array([1, -1, -1], np.float32)  # from the lifter's camera frame to the truth's
 
 

@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from posewire.evaluation import skeletons, tables
 from posewire.evaluation.result import Result, WorstFrame
@@ -24,6 +23,8 @@ def render(result: Result, kind: Format) -> str:
 
 
 def _to_html(result: Result) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # kept out of the server's start
+
     loader = PackageLoader("posewire.evaluation", ".")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     drawings = [(frame, _draw(frame, result.layout)) for frame in result.worst_frames]

@@ -13,7 +13,7 @@ from posewire.evaluation.parts import Source
 from posewire.evaluation.predictors import Predictor, open_predictor
 from posewire.evaluation.result import Published, Result
 from posewire.evaluation.scoring import Scored
-from posewire.evaluation.viewpoints import SOLVED
+from posewire.evaluation.viewpoints import ASSUMED, SOLVED
 from posewire_models.lifter import DEFAULT_MODEL
 
 PUBLISHED = [
@@ -26,7 +26,7 @@ PUBLISHED = [
         ("PoseFormer, 81 frames", "exact", 31.3, None),
     )
 ]
-_BATCH_TAKES, _BATCH_FRAMES, _MOST_THREADS = 48, 120_000, 4  # a frame in a batch takes about 2 KB
+_BATCH_TAKES, _BATCH_FRAMES, _MOST_THREADS = 48, 100_000, 2  # each frame under way takes about 4 KB
 _WORST_FRAMES = 6
 
 
@@ -44,8 +44,9 @@ def evaluate(
     layout, total = takes[0].truth_layout, scoring.overall(scored)
     subjects = list(dict.fromkeys(take.subject for take in takes if take.subject))
     cameras = sorted({take.camera_origin for take in takes})
-    if SOLVED in cameras:
-        notes.insert(0, f"No camera file covered these takes, so their cameras were {SOLVED}.")
+    notes = [
+        f"Cameras were {'' if origin in (SOLVED, ASSUMED) else 'read from '}{origin}." for origin in cameras
+    ] + notes
     return Result(
         **dict(scoring.figures(total, layout)),
         model=Path(model).name or model,
@@ -108,8 +109,11 @@ def _score_batch(takes: list[Take], predictor: Predictor, advance: Callable[[int
 
 def _batches(takes: list[Take]) -> Iterator[list[Take]]:
     """Takes of similar length, the longest first."""
-    waiting = sorted(takes, key=lambda take: -len(take.times))
-    while waiting:
-        count = min(_BATCH_TAKES, max(_BATCH_FRAMES // len(waiting[0].times), 1))
-        yield waiting[:count]
-        waiting = waiting[count:]
+    batch: list[Take] = []
+    for take in sorted(takes, key=lambda take: -len(take.times)):
+        batch.append(take)
+        if len(batch) == _BATCH_TAKES or sum(len(one.times) for one in batch) >= _BATCH_FRAMES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

@@ -14,7 +14,7 @@ from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
 SOLVED, ASSUMED = "solved from the 2D and 3D", "assumed, since the 3D is not placed in front of the camera"
-_GOOD_FIT, _WORST_FIT = 0.01, 0.1  # in body lengths; detectors are within about 0.03
+_GOOD_FIT, _WORST_FIT = 0.02, 0.1  # in body lengths; a good detector is within about 0.01
 _FRAMES_A_TAKE, _POINTS_A_CAMERA, _FEWEST_POINTS = 60, 3000, 8
 
 

@@ -24,11 +24,11 @@ _LIMBS = [pair for pair in bones(h36m.LAYOUT) if pair[1] in (2, 3, 5, 6, 12, 13,
 
 
 def read(source: Source, splits: dict[str, dict[str, Any]], options: Options) -> Iterator[Part]:
-    for name, split in splits.items():
-        if "2.5d_factor" in split:
-            yield from _read_split(source, split, options)
-        elif name == "test":
-            raise InputError("it has 2D without 3D in millimetres: `2.5d_factor` is missing from its test split")
+    """The train split, which is most of the memory, has no scale and is dropped from `splits`."""
+    splits.pop("train", None)
+    if "2.5d_factor" not in splits.get("test", {}):
+        raise InputError("it has 2D without 3D in millimetres: that needs a test split with its `2.5d_factor`")
+    yield from _read_split(source, splits["test"], options)
     yield Note("MotionBERT's truth was turned back into the camera's frame, so the protocol is VideoPose3D's.")
 
 

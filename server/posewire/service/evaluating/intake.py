@@ -21,7 +21,9 @@ _SWEEP_EVERY_S = 60
 
 
 class JobOptions(Options):
-    model: str | None = Field(None, max_length=255, description="`refiner` or `ensemble`. Default: the server's own.")
+    model: str | None = Field(
+        default=None, max_length=255, description="`refiner` or `ensemble`. Default: the server's own."
+    )
 
 
 class Intake:

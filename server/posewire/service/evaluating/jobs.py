@@ -31,10 +31,10 @@ class Job(BaseModel):
     state: Literal["uploading", "queued", "running", "done", "failed", "cancelled"] = "uploading"
     created_at: float = Field(description="Unix time")
     stage: Literal["reading", "detecting", "lifting"] | None = None
-    done: int = Field(0, description="Of the stage's files, while reading, or else of its frames")
+    done: int = Field(default=0, description="Of the stage's files, while reading, or else of its frames")
     total: int = 0
     error: str | None = None
-    error_status: int | None = Field(None, description="The status that `POST /evaluate` would have given")
+    error_status: int | None = Field(default=None, description="The status that `POST /evaluate` would have given")
 
     @property
     def has_ended(self) -> bool:

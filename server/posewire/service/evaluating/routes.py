@@ -25,7 +25,7 @@ class RunOptions(JobOptions):
 
 
 class Problem(BaseModel):
-    detail: str | list[dict[str, Any]] = Field(description="The cause and the cure, or a list of wrong parameters")
+    detail: str = Field(description="The cause and the cure")
 
 
 def _problems(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
@@ -70,7 +70,7 @@ async def _cancel_on_leaving(request: Request, folder: JobFolder) -> None:
 
 def create_router(state_dir: Path, model: str, detector_dir: Path | None) -> APIRouter:
     intake = Intake(state_dir, model, detector_dir)
-    router = APIRouter(prefix="/evaluate", tags=["evaluate"], lifespan=intake.lifespan)
+    router = APIRouter(prefix="/evaluate", tags=["Evaluation"], lifespan=intake.lifespan)
 
     @router.post("", openapi_extra=_BODY, responses=_ANSWER | _UPLOAD_PROBLEMS | _problems({409: "It was cancelled"}))
     async def evaluate(request: Request, options: Annotated[RunOptions, Query()]) -> Response:
