@@ -12,6 +12,7 @@ from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_from_euler, zxy_from_matrix
 
 MAX_JOINTS = 1024
+_LARGEST = 1e15
 _CHANNELS = {axis + kind for axis in "xyz" for kind in ("position", "rotation")}
 
 
@@ -113,8 +114,8 @@ def _numbers(words: list[str], where: str) -> Array:
         values = np.array(words, float)
     except ValueError as error:
         raise InputError(f"in {where}, {error}") from None
-    if not np.isfinite(values).all():
-        raise InputError(f"{where} holds a value that is not finite")
+    if not (np.abs(values) <= _LARGEST).all():
+        raise InputError(f"{where} holds a value that is not finite, or is beyond {_LARGEST:g}")
     return values
 
 

@@ -1,15 +1,28 @@
 import json
 import subprocess
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from helpers import h36m
 from helpers.scenes import track_demo
 from helpers.server import POSEWIRE, eventually, posewire
 from posewire import InputError, Tracker
+from posewire.commands.main import app
+from posewire_models import poseformer
 from posewire_models.training.data import corpus, postures
 from posewire_protocol import bvh, skeleton
 from posewire_protocol.rotations import matrix_from_xyzw
+
+
+def run(*arguments):
+    """In this process, which has PyTorch loaded already."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
 
 
 @pytest.fixture
@@ -57,9 +70,84 @@ def test_retargeting_keeps_the_limbs_where_they_were_in_any_unit(motion):
     assert np.abs(joints[:, ends] + clip.root[:, None] - expected).max() < 0.02
 
 
+@pytest.mark.parametrize(("paper", "plots"), [("mocapnet", 2), ("proportions", 1)])
+def test_a_study_runs_every_setting_and_resumes(torch, motion, tmp_path, monkeypatch, paper, plots):
+    from posewire_models.training.studies import encoders, mocapnet
+
+    monkeypatch.setattr(encoders, "width_for", lambda *_: 4)  # these keep it to seconds
+    for method in ("FastICA", "factor analysis"):
+        monkeypatch.setitem(mocapnet._METHODS, method, partial(mocapnet._METHODS[method], max_iter=2))
+    (motion / "held.bvh").rename(tmp_path / "held.bvh")
+    command = ["study", paper, motion, tmp_path / "held.bvh", "-o", tmp_path / "out", "--steps", 1]
+    tables = run(*command).stdout
+    saved = json.loads((tmp_path / f"out/{paper}.json").read_text())
+    assert len(saved["results"]) == {"mocapnet": 26, "proportions": 60}[paper]
+    assert "nan" not in tables
+    assert len(list((tmp_path / "out").glob("*.png"))) == plots
+
+    saved["results"].popitem()
+    (tmp_path / f"out/{paper}.json").write_text(json.dumps(saved))
+    assert run(*command).stdout == tables
+    with pytest.raises(InputError, match="other steps"):
+        run(*command[:-1], 2)
+    with pytest.raises(InputError, match="both trained and scored on"):
+        run("study", paper, motion, motion, "-o", tmp_path / "other")
+
+
 def test_unusable_motion_is_named(motion, tmp_path):
     with pytest.raises(InputError, match=r"no \.bvh files"):
         corpus.find_files(tmp_path / "nothing")
-    (motion / "a.bvh").write_text((motion / "a.bvh").read_text().replace("UpperChest", "Spine2"))
-    with pytest.raises(InputError, match=r"a\.bvh lacks the joints UpperChest"):
+    (motion / "a.bvh").write_text((motion / "a.bvh").read_text().replace("0.016666667", "60"))
+    with pytest.raises(InputError, match=r"a\.bvh: its Frame Time is 60"):
         corpus.load(corpus.find_files(motion))
+
+
+def test_our_model_trains_on_human36m_files_but_not_on_its_test_subjects(torch, tmp_path, monkeypatch):
+    from posewire_models.training import export
+
+    monkeypatch.setattr(export, "export", lambda *_: None)  # slow, and the first test covers it
+    files = h36m.write_videopose3d(tmp_path / "all", h36m.sessions(("S1", "S5", "S9", "S11"), cameras=2))
+    options = ["-o", tmp_path / "run", "--ensemble-steps", 2, "--refiner-steps", 1]
+    result = run("train", *files, *options)
+    assert "frames of S1, S5\n" in result.stderr
+    assert torch.load(tmp_path / "run/checkpoint.pt")["done"] == {"ensemble": 2, "refiner": 1}
+    with pytest.raises(InputError, match="only the test subjects"):
+        run("train", *h36m.write_videopose3d(tmp_path / "test", h36m.sessions()), *options)
+
+
+def test_poseformer_trains_as_published_and_only_evaluation_takes_it(torch, tmp_path):
+    files, out = (
+        h36m.write_videopose3d(tmp_path, h36m.sessions(("S1", "S5", "S9"), frames=20, cameras=1)),
+        tmp_path / "run",
+    )
+    run("train", *files, "-o", out, "--poseformer", 9, "--steps", 25, "--batch", 8, "--hold-out", "S5/*")
+    weights = torch.load(out / "checkpoint.pt")["weights"]
+    assert sum(tensor.numel() for tensor in weights.values()) == pytest.approx(9.6e6, rel=0.005)
+    assert str(Path(__file__).parents[2]).encode() not in (out / "poseformer.onnx").read_bytes()
+    assert json.loads((out / "training.json").read_text())["validation_mm"]["mpjpe"] < 400  # about 950 untrained
+
+    from posewire_models.training.published.network import PoseFormerNetwork, Shape
+
+    network = PoseFormerNetwork(Shape(9)).eval()
+    network.load_state_dict(weights)
+    pixels = next(h36m.sessions(frames=20)[0].views())[2]
+    window = poseformer.normalised(pixels[6:15], (1000, 1002))
+    plain, flipped = network(torch.tensor(np.stack([window, poseformer.mirrored(window, "h36m17")]))).detach().numpy()
+    expected = (plain + poseformer.mirrored(flipped, "h36m17")) / 2
+    lifted = poseformer.PoseFormer(str(out)).lift(pixels, (1000, 1002))
+    assert np.abs(lifted[10] - (expected - expected[0])).max() < 1e-4
+
+    answer = json.loads(run("evaluate", *files, "--model", out).stdout)
+    assert answer["saw_future_frames"]
+    assert answer["mpjpe_mm"] < 500
+    with pytest.raises(InputError, match="evaluate"):
+        Tracker(model=str(out))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--poseformer", 10], "9, 27 or 81"), (["--steps", 5], "for --poseformer"), (["--subjects", "S1"], "for Human")],
+)
+def test_options_that_would_do_nothing_are_refused(torch, motion, tmp_path, options, cause):
+    with pytest.raises(InputError, match=cause):
+        run("train", motion, "-o", tmp_path / "run", *options)

@@ -35,7 +35,7 @@ class PoseFormerPlan:
 
 
 POSEFORMER_FRAMES, POSEFORMER_EPOCHS = (9, 27, 81), 130
-STUDY_STEPS = {"mocapnet": 700, "proportions": 2400}  # each takes about ten minutes on one core
+STUDY_STEPS = {"mocapnet": 700, "proportions": 1500}
 
 
 def check_same(saved: dict[str, Any], asked: dict[str, Any], folder: Path) -> None:

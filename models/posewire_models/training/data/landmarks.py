@@ -83,7 +83,8 @@ def as_take(times: Array, body: Landmarks, world: Array) -> Take:
     joints[:, pair("Toes")] += body.limbs[:, limbs.LEGS, 2] - joints[:, pair("Foot")]
     joints[:, LIMB_JOINTS] = body.limbs
     take = make_take(times, world, joints, proportions)
-    take.joints[..., 1] -= np.quantile(skeleton.lowest_point(take.joints), 0.1)
+    heights = np.delete(take.joints[..., 1] - skeleton.FLESH, pair("Toes"), 1)  # the toes' are only a guess so far
+    take.joints[..., 1] -= np.quantile(heights.min(1), 0.1)
     return take
 
 

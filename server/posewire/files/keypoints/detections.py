@@ -1,6 +1,5 @@
 """What every format is read into: the people in each frame, and whatever the file says about the picture."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,7 +35,7 @@ class Detections:
     rows: Array  # (detections, points, 2 to 5)
     entry: Array  # (detections,) index into `numbers` and `times`
     numbers: Array  # (entries,) frame numbers; they may repeat, skip and come in any order
-    times: Array | None = None  # (entries,)
+    times: Array | None = None  # (entries,) in any unit; NaN where one is left out
     labels: Sequence[str] | None = None  # the points' names or numbers
     facts: dict[str, Any] = field(default_factory=dict)  # any of layout, width, height, fps and focal_px, unchecked
 
@@ -48,14 +47,14 @@ def gather(frames: Sequence[Frame], labels: Sequence[str] | None = None, **facts
     entry = np.repeat(np.arange(len(frames)), [len(frame.people) for frame in frames])
     if not people:
         raise InputError("nobody was found: the file lists no keypoints")
-    stamps = [frame.time for frame in frames]
-    times = None if None in stamps else np.array(stamps, float)
+    stamps = np.array([frame.time for frame in frames], float)
+    times = None if np.isnan(stamps).all() else stamps
     if all(frame.number is not None for frame in frames):
         numbers = np.array([frame.number for frame in frames])
     elif any(frame.number is not None for frame in frames):
         raise InputError(f"entry {[frame.number for frame in frames].index(None) + 1} has no frame number")
     else:
-        numbers = np.arange(len(frames)) if times is None else _ranks(times)
+        numbers = np.arange(len(frames)) if np.isnan(stamps).any() else _ranks(stamps)
     named = [person for person in people if isinstance(person, dict)]
     if len(named) == len(people):
         rows, labels = _stack_named(named)
@@ -111,19 +110,3 @@ def fold(flat: Array) -> Array:
             "each of x, y and perhaps confidence"
         )
     return flat.reshape(*flat.shape[:-1], length // _FOLDS[length], _FOLDS[length])
-
-
-def split_number(name: str) -> tuple[str, int | None]:
-    """A picture's name without its frame number, and that number: "run_012.jpg" gives "run_#" and 12."""
-    stem = re.sub(r"\.[a-z]\w{1,4}$", "", name[-255:].strip(), flags=re.IGNORECASE)
-    stem = re.sub(r"[_.-]?[23]d$", "", stem, flags=re.IGNORECASE)
-    runs = list(re.finditer(r"[0-9]{1,18}", stem))
-    return (f"{stem[: runs[-1].start()]}#{stem[runs[-1].end() :]}", int(runs[-1][0])) if runs else (stem, None)
-
-
-def frame_number(value: Any) -> int | None:
-    """From 12, 12.0, "12" or a picture's name."""
-    if isinstance(value, str) and not re.fullmatch(r"\s*-?[0-9]{1,18}([.,]0*)?\s*", value):
-        return split_number(value)[1]
-    number = float(value.replace(",", ".")) if isinstance(value, str) else value
-    return int(number) if isinstance(number, int | float) and abs(number) < 1e18 and number % 1 == 0 else None

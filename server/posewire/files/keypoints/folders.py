@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from posewire.files.keypoints import arrays, json_files, yolo
-from posewire.files.keypoints.detections import Detections, Frame, check_length, gather, split_number
+from posewire.files.keypoints.detections import Detections, Frame, check_length, gather
+from posewire.files.keypoints.moments import split_number
 from posewire.files.keypoints.sources import SUFFIXES, read_bytes, read_text
 from posewire_protocol.errors import InputError
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from posewire.files.keypoints import names
-from posewire.files.keypoints.detections import Detections, Frame, Person, fold, frame_number, gather, numbers_in
+from posewire.files.keypoints.detections import Detections, Frame, Person, fold, gather, numbers_in
+from posewire.files.keypoints.moments import frame_number, time_stamp
 from posewire.files.keypoints.names import first, plain
 from posewire.files.keypoints.tables import read_records
 from posewire_protocol.arrays import Array
@@ -83,9 +84,7 @@ def _frames(listed: Any) -> list[Frame]:
 
 def _frame(entry: Any) -> Frame:
     fields = plain(entry) if isinstance(entry, dict) else {}
-    time = first(fields, names.TIME)
-    is_time = isinstance(time, int | float) and abs(time) < 1e20
-    return Frame(_people(entry, 0), frame_number(first(fields, names.FRAME)), time if is_time else None)
+    return Frame(_people(entry, 0), frame_number(first(fields, names.FRAME)), time_stamp(first(fields, names.TIME)))
 
 
 def _people(node: Any, depth: int) -> list[Person]:
@@ -131,7 +130,7 @@ def _is_point(node: Any) -> bool:
 def _is_points(node: list[Any]) -> bool:
     """Whether a list is one person's: of numbers, or of points."""
     sample = next((part for part in node if part is not None), None)
-    return isinstance(sample, int | float) or _is_point(sample)
+    return isinstance(sample, int | float | str) or _is_point(sample)
 
 
 def _is_record(entry: Any) -> bool:
@@ -145,7 +144,7 @@ def _is_one_person(records: list[dict[str, Any]]) -> bool:
 
 def _rows(points: list[Any]) -> Person:
     present = [point for point in points if point is not None]
-    if isinstance(present[0], int | float):
+    if isinstance(present[0], int | float | str):
         return fold(numbers_in(points))
     if not all(map(_is_point, present)):
         raise InputError("every keypoint must have an x and a y")

@@ -1,6 +1,7 @@
 """What people call fields, columns and points. Letter case and separators never matter."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TypeVar
@@ -12,7 +13,7 @@ T = TypeVar("T")
 # Each in order of preference.
 FRAME = (
     *("frame", "frameid", "frameindex", "frameidx", "framenumber", "framenum", "frameno", "framenr", "framecount"),
-    *("imageid", "imgid", "image", "imagename", "filename", "file"),
+    *("imageid", "imgid", "image", "imagename", "filename", "file", "coords"),
 )
 TIME = tuple(
     name + unit
@@ -46,7 +47,8 @@ _POINTS = {name.replace("_", ""): name for names in LAYOUTS.values() for name in
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """Split "leftEye_2" into left, eye and 2."""
-    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", name[:100]))
+    text = unicodedata.normalize("NFKC", name[:100])
+    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", text))
 
 
 def plain(fields: Mapping[str, T]) -> dict[str, T]:
@@ -61,7 +63,8 @@ def first(fields: Mapping[str, T], names: tuple[str, ...]) -> T | None:
 
 def facts_in(fields: Mapping[str, T]) -> dict[str, T]:
     """What plain `fields` say about the picture."""
-    return {fact: value for fact, names in FACTS.items() if (value := first(fields, names)) is not None}
+    facts = {fact: value for fact, names in FACTS.items() if (value := first(fields, names)) is not None}
+    return {fact: value for fact, value in facts.items() if fact != "height" or "width" in facts}  # or a person's
 
 
 def telling_words(label: str) -> list[str]:

@@ -25,16 +25,17 @@ def place(numbers: Array, stamps: Array | None, fps: float | None, notes: list[s
     if listed[0] > stride:
         notes.append(f"The first frame listed is {listed[0]}, so the result starts there")
     index = (numbers - listed[0]) // stride
-    if stamps is not None and (seconds := _seconds(stamps[firsts], index[firsts])) is not None:
-        return index, np.interp(np.arange(count), index[firsts], seconds)
+    if stamps is not None and (seconds := _seconds(stamps[firsts], index[firsts], count)) is not None:
+        return index, seconds
     if fps is None and count > 1:
         lack = "The frame rate is not given" if stamps is None else "The time stamps do not rise with every frame"
         notes.append(f"{lack}, so {_USUAL_FPS} frames a second is assumed; set it with --fps")
     return index, np.arange(count) * stride / (fps or _USUAL_FPS)
 
 
-def _seconds(stamps: Array, index: Array) -> Array | None:
-    """Stamps as seconds from the first, in whichever unit gives a video's frame rate. None if they are no clock."""
+def _seconds(stamps: Array, index: Array, count: int) -> Array | None:
+    """Every frame's time, reading the stamps in whichever unit gives a video's rate. None if they are no clock."""
+    stamps, index = stamps[~np.isnan(stamps)], index[~np.isnan(stamps)]
     steps = np.diff(stamps) / np.diff(index)
     if not len(steps) or not (steps > 0).all():
         return None
@@ -44,4 +45,7 @@ def _seconds(stamps: Array, index: Array) -> Array | None:
         return None
     if (stamps[-1] - stamps[0]) / usual > 10 * len(stamps) + _LONGEST_GAPS:
         raise InputError(f"the time stamps jump by {steps.max() * unit:.0f} s; split the file there, or pass --fps")
-    return (stamps - stamps[0]) * unit
+    frames = np.arange(count)
+    beyond = frames - frames.clip(index[0], index[-1])  # frames before the first stamp, or after the last
+    times = (np.interp(frames, index, stamps - stamps[0]) + usual * beyond) * unit
+    return times - times[0]
