@@ -14,7 +14,7 @@ from helpers.server import eventually
 WEB = Path(__file__).parents[2] / "clients/web"
 expect.set_options(timeout=60_000)
 
-# three.js announces each scene to its developer tools. Drawing in software is slow, so frames are spaced out too.
+# three.js announces each scene to its developer tools. Drawing in software is slow, so frames are few and plain.
 _WATCH_SCENE = """
 window.__THREE_DEVTOOLS__ = new EventTarget();
 __THREE_DEVTOOLS__.addEventListener("observe", ({ detail }) => { if (detail.isScene) window.scene ??= detail; });
@@ -26,6 +26,10 @@ window.bend = (names, within) => {
 };
 window.requestAnimationFrame = (callback) => setTimeout(() => callback(performance.now()), 60);
 window.cancelAnimationFrame = clearTimeout;
+const { getContext } = HTMLCanvasElement.prototype;
+HTMLCanvasElement.prototype.getContext = function (kind, options) {
+  return getContext.call(this, kind, { ...options, antialias: false });
+};
 """
 
 # IWER marks every position as emulated, which on a real headset means that the controller is lost.

@@ -58,7 +58,9 @@ def vrm(version, joints=JOINTS, scale=0.7):
     starts = np.cumsum([0, *map(len, chunks)]).tolist()
     extensions = _extensions(version, joints)
     attributes = {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 2, "TEXCOORD_0": 3}
-    paint = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}, "extensions": {"KHR_materials_unlit": {}}}
+    toon = {"specVersion": "1.0", "shadeColorFactor": [1, 0, 1], "outlineWidthMode": "worldCoordinates"}
+    shading = {"VRMC_materials_mtoon": toon | {"outlineWidthFactor": 0.001}} if version else {"KHR_materials_unlit": {}}
+    paint = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}, "extensions": shading}
     return glb(
         b"".join(chunks),
         scenes=[{"nodes": [0, len(nodes)]}],
@@ -72,22 +74,28 @@ def vrm(version, joints=JOINTS, scale=0.7):
         bufferViews=[{"buffer": 0, "byteOffset": starts[i], "byteLength": len(of)} for i, of in enumerate(chunks)],
         buffers=[{"byteLength": starts[-1]}],
         extensions=extensions,
-        extensionsUsed=[*extensions, "KHR_materials_unlit"],
+        extensionsUsed=[*extensions, *shading],
     )
 
 
 def _extensions(version, joints):
-    hair = len(joints)
+    hair, head = len(joints), joints.index("Head")
     if version == 0:
         bones = [{"bone": _bone(name), "node": node} for node, name in enumerate(joints)]
-        springs = {"boneGroups": [{"bones": [hair], "stiffiness": 1, "dragForce": 0.4}], "colliderGroups": []}
+        skull = {"node": head, "colliders": [{"offset": {"x": 0, "y": 0, "z": 0}, "radius": 0.05}]}
+        springs = {"boneGroups": [{"bones": [hair], "stiffiness": 1, "colliderGroups": [0]}], "colliderGroups": [skull]}
         return {"VRM": {"meta": {"title": "Sticks"}, "humanoid": {"humanBones": bones}, "secondaryAnimation": springs}}
     meta = {"name": "Sticks", "authors": ["Posewire's tests"], "licenseUrl": "https://vrm.dev/licenses/1.0/"}
     bones = {_bone(name): {"node": node} for node, name in enumerate(joints)}
-    springs = [{"joints": [{"node": hair}, {"node": hair + 1}]}]
+    face = {"expressions": {"preset": {"blink": {}}}, "lookAt": {"type": "expression"}}
+    springs = {
+        "springs": [{"joints": [{"node": hair}, {"node": hair + 1}], "colliderGroups": [0]}],
+        "colliderGroups": [{"colliders": [0]}],
+        "colliders": [{"node": head, "shape": {"sphere": {"offset": [0, 0, 0], "radius": 0.05}}}],
+    }
     return {
-        "VRMC_vrm": {"specVersion": "1.0", "meta": meta, "humanoid": {"humanBones": bones}},
-        "VRMC_springBone": {"specVersion": "1.0", "springs": springs},
+        "VRMC_vrm": {"specVersion": "1.0", "meta": meta, "humanoid": {"humanBones": bones}} | face,
+        "VRMC_springBone": {"specVersion": "1.0"} | springs,
     }
 
 

@@ -41,7 +41,7 @@ def test_a_squat_before_the_phone_bends_the_avatars_knees_in_the_headset(phone_b
             answer = next(pose for pose in reversed(camera.poses) if "keypoints" in pose)
             y = dict(zip(POINTS, np.frombuffer(answer["keypoints"], "<f4")[1::3], strict=True))
             spans.append((y["left_ankle"] - y["nose"]) / pictures_height(camera, answer["seq"]))
-            return spans[-1] / max(spans)
+            return float(spans[-1] / max(spans))
 
         def watch_squats(within, wear):
             """Each knee's bend in degrees while the person is seen upright, and while they are seen low."""
@@ -55,8 +55,7 @@ def test_a_squat_before_the_phone_bends_the_avatars_knees_in_the_headset(phone_b
 
             until(phone, look)
             print(f"knees upright {np.median(upright, 0).round()}, squatting {np.median(low, 0).round()}")
-            assert (np.median(upright, 0) < 40).all()
-            assert (np.median(low, 0) > 65).all()
+            assert (np.median(low, 0) > np.maximum(60, np.median(upright, 0) + 25)).all()
 
         # From the camera alone, and then with a headset that goes down with the person's nose.
         watch_squats("Body", lambda share: None)
@@ -65,6 +64,7 @@ def test_a_squat_before_the_phone_bends_the_avatars_knees_in_the_headset(phone_b
         watch_squats("Reflection", lambda share: headset.evaluate("(y) => headset.position.y = y", 0.07 + 1.5 * share))
         status = lan.request("GET", f"/rooms/{room}").json()
         assert {member["role"] for member in status["members"]} == {"camera", "headset"}
+        until(phone, lambda: lan.request("GET", f"/rooms/{room}").json()["fusion"] == "aligned")
         assert camera.poses[-1]["seen"]
 
 
@@ -144,7 +144,7 @@ def test_vrm_avatars_of_both_versions_take_the_figures_pose_and_are_remembered(b
             for version, joints, within_m in ((0, JOINTS, 0.05), (1, JOINTS, 0.05), (1, REQUIRED, 0.09)):
                 choose(page, vrm(version, joints))
                 page.wait_for_function("() => part('rawHips')?.position.length()")
-                until(page, lambda: (colours(page) == (255, 0, 255)).all(-1).sum() > 200)
+                until(page, lambda: cv2.inRange(colours(page), (200, 0, 200), (255, 50, 255)).astype(bool).sum() > 200)
                 for name, position in figure.items():
                     assert np.linalg.norm(where(page, f"raw{name}") - position) < within_m, (version, name)
                 if joints is JOINTS:

@@ -21,6 +21,7 @@ export class Body extends Group implements Audience {
   private skeleton: Skeleton | undefined;
   private changed = true;
   private lastMoved = 0;
+  private showHead: (() => void) | undefined;
 
   constructor() {
     super();
@@ -31,7 +32,7 @@ export class Body extends Group implements Audience {
 
   /** Whether `move` would change nothing. */
   get still(): boolean {
-    return !this.changed && this.playback.still;
+    return !this.changed && !this.showHead && this.playback.still;
   }
 
   /** With nothing given, the built-in figure. */
@@ -62,17 +63,29 @@ export class Body extends Group implements Audience {
 
   /** Pose the avatar for this instant. `adjust` may alter its rig before the model follows. */
   move(adjust?: (elapsedS: number) => void): void {
+    this.showHead?.();
     const now = performance.now() / 1000;
     const [elapsed, posture] = [now - this.lastMoved, this.playback.sample(now)];
     [this.visible, this.changed, this.lastMoved] = [Boolean(posture), false, now];
     if (!posture) return;
-    const { rig, head } = this.avatar;
+    const { rig } = this.avatar;
     this.person.pose(posture);
     this.shadow.castBy(this.person);
     rig.pose(posture);
     rig.joint("Hips").position.y *= rig.standing.hips / this.person.standing.hips;
-    head.scale.setScalar(1);
     adjust?.(elapsed);
     this.avatar.update(elapsed);
+  }
+
+  /** Until the next `move`, shrink the head to nothing, so that its wearer can see out. */
+  hideHead(): void {
+    const { head } = this.avatar;
+    const scale = head.scale.clone();
+    head.scale.setScalar(1e-4);
+    this.showHead = () => {
+      head.scale.copy(scale);
+      head.updateMatrixWorld(true); // hair is simulated from its bones' last places
+      this.showHead = undefined;
+    };
   }
 }

@@ -19,6 +19,7 @@ export class Stage {
   private readonly camera = new PerspectiveCamera(FIELD_OF_VIEW, 1, 0.1, 60);
   private readonly controls: OrbitControls;
   private changed = true;
+  private drawnMs = 0;
   private onScreen = true;
   private framed: boolean | undefined; // whether the body was fused when the camera last went to it
 
@@ -51,14 +52,14 @@ export class Stage {
       this.onScreen = entries.at(-1)?.isIntersecting ?? true;
     }).observe(canvas);
     this.renderer.xr.addEventListener("sessionend", () => this.fit());
-    this.renderer.setAnimationLoop((timeMs, frame) => (frame ? this.onXrFrame?.(frame, timeMs) : this.draw()));
+    this.renderer.setAnimationLoop((timeMs, frame) => (frame ? this.onXrFrame?.(frame, timeMs) : this.draw(timeMs)));
   }
 
-  private draw(): void {
+  private draw(timeMs: number): void {
     if (!this.onScreen || (!this.changed && this.body.still)) return;
     this.body.move();
-    if (this.body.visible) this.follow();
-    this.changed = false;
+    if (this.body.visible) this.follow((timeMs - this.drawnMs) / 1000);
+    [this.changed, this.drawnMs] = [false, timeMs];
     // The lights keep their place beside the camera.
     this.turnLights(this.controls.getAzimuthalAngle() - Math.atan2(VIEWPOINT.x, VIEWPOINT.z));
     this.renderer.render(this.scene, this.camera);
@@ -69,7 +70,7 @@ export class Stage {
   }
 
   /** Drift after a person who walks away, and jump to the front of one who is in a new space. */
-  private follow(): void {
+  private follow(elapsedS: number): void {
     const hips = this.body.person.joint("Hips");
     if (this.framed !== this.body.fused) {
       const facing = new Vector3(0, 0, 1).applyQuaternion(rotationOf(hips));
@@ -77,7 +78,7 @@ export class Stage {
       this.framed = this.body.fused;
     }
     const gap = positionOf(hips).sub(this.controls.target).setY(0);
-    gap.setLength(0.05 * Math.max(0, gap.length() - 0.3));
+    gap.setLength(Math.min(1, 3 * elapsedS) * Math.max(0, gap.length() - 0.25));
     this.controls.target.add(gap);
     this.camera.position.add(gap);
   }

@@ -102,7 +102,7 @@ export class Link {
         this.report("replaced");
         this.close();
       } else if (message.code === "revoked") this.report("unpaired");
-      else if (message.code !== "restart") this.report("refused", message.message);
+      else if (!["restart", "idle"].includes(message.code)) this.report("refused", message.message);
     }
     this.listener.received(message);
   }

@@ -23,7 +23,7 @@ const STATES = {
   waiting: ["Waiting for a camera", "Scan the QR code on the computer with a phone.", "wait"],
   nobody: ["Nobody in view", "Step back until the camera sees you from head to feet.", "wait"],
   unseen: ["Headset only", "No camera sees you, so your legs are a guess.", "wait"],
-  aligning: ["Finding the camera", "Take a step or two and move your arms.", "wait"],
+  aligning: ["Finding the camera", "Stand where the camera sees you from head to feet.", "wait"],
   tracking: ["Tracking", "", "good"],
 } as const;
 
@@ -32,6 +32,7 @@ export class Watch {
   readonly link: Link;
   status: RoomStatus | undefined;
   private latest: { pose: Pose; arrived: number } | undefined;
+  private pollsWithoutPose = 0;
   private changes = 0;
   private open = true;
 
@@ -83,6 +84,7 @@ export class Watch {
     if (message.type === "skeleton") this.audience.setSkeleton(message);
     if (message.type !== "pose") return;
     this.latest = { pose: message, arrived: performance.now() };
+    this.pollsWithoutPose = 0;
     this.audience.addPose(message);
   }
 
@@ -91,7 +93,9 @@ export class Watch {
     try {
       const status = await call<RoomStatus>("GET", roomPath(this.room));
       if (changes === this.changes) this.status = status; // else it may be older than the change's answer
-      if (status.camera && status.frames_per_s > 0) this.link.expectMessage();
+      // The rate is a recent mean, so it is no sign of a dead socket until a few polls have passed without a pose.
+      this.pollsWithoutPose = status.frames_per_s > 0 ? this.pollsWithoutPose + 1 : 0;
+      if (this.pollsWithoutPose > 3) this.link.expectMessage();
     } catch (error) {
       this.link.expectMessage(); // an idle socket would not notice that the server is gone
       throw error;

@@ -3,22 +3,21 @@ import { element, make, penFor, setList, setText } from "../common/dom";
 import type { Invitation } from "../messages";
 
 const QUIET_ZONE = 4; // squares
-const SPARE_MS = 120_000; // a code that is on show has at least this long left
+const RENEW_MS = 3000; // the server repeats a young invitation, and replaces one that is old or withdrawn
+const NO_LAN = 409;
 
 let shown: { room: string; renewAt: number } | undefined;
 
-/** Show a way into this room, asking for a new one when the last is nearly over. */
+/** Show a way into this room. A page that nobody is looking at keeps no code open. */
 export async function showInvitation(room: string): Promise<void> {
-  if (shown?.room === room && Date.now() < shown.renewAt) return;
+  if (document.hidden || (shown?.room === room && Date.now() < shown.renewAt)) return;
+  shown = { room, renewAt: Date.now() + RENEW_MS };
   try {
-    const invitation = await call<Invitation>("POST", `${roomPath(room)}/invitation`);
-    const lifeMs = 1000 * invitation.expires_in_s;
-    shown = { room, renewAt: Date.now() + Math.max(lifeMs - SPARE_MS, lifeMs / 2) };
-    draw(invitation);
+    draw(await call<Invitation>("POST", `${roomPath(room)}/invitation`));
     setText("no-invitation", "");
   } catch (error) {
     const { status, message } = error as Failure;
-    shown = status >= 400 && status < 500 && status !== 429 ? { room, renewAt: Infinity } : undefined;
+    if (status === NO_LAN) shown = { room, renewAt: Infinity };
     setText("no-invitation", message);
   }
   setText("invited", `to room ${room}`);

@@ -87,7 +87,7 @@ export class Immersion {
     body.visible &&= body.fused;
     const inFront = this.mirror.worldToLocal(devices.Head.position.clone()).z > 0;
     this.mirror.reflect(body.visible && inFront && this.mirror.visible ? body.avatar.model : undefined);
-    if (body.visible) body.avatar.head.scale.setScalar(1e-4); // the mirror has its copy by now
+    if (body.visible) body.hideHead(); // the mirror has its copy by now
 
     const hovered = this.pointers.aim(frame, space).map((button) => button?.name);
     this.panel.show(this.menu.content(this.mirror.visible), hovered);

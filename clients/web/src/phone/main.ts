@@ -86,7 +86,7 @@ function show({ link, pacer, framesPerSecond }: Sender, advice: string, wake: Wa
   element("certificate").hidden = trouble?.kind !== "blocked";
 
   const figures = [`${framesPerSecond.toFixed(0)} fps`, `${pacer.roundTripMs?.toFixed(0) ?? "–"} ms`];
-  const sleepy = wake.refused ? ["Switch off auto-lock, or the screen will sleep"] : [];
+  const sleepy = wake.refused ? ["Switch off auto-lock"] : [];
   setText("figures", [...figures, `${pacer.format.side} px`, ...sleepy].join(" · "));
 }
 
