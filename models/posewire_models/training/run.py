@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from posewire_models.training.plan import check_same
 from posewire_protocol.arrays import Array
+from posewire_protocol.errors import InputError
 from posewire_protocol.whole_files import replacing
 
 CHECKPOINT = "checkpoint.pt"
@@ -71,6 +72,8 @@ class Run:
         saved, recent = time.monotonic(), []
         for step, batch in _made_ahead(stage.batch, range(done + 1, stage.steps + 1)):
             value = stage.loss(batch)
+            if not value.isfinite():
+                raise InputError(f"training diverged at step {step}; start again with a lower --rate or --alpha")
             torch.autograd.backward(value)
             stage.optimiser.step(stage.rate(step))
             recent.append(value.item())

@@ -25,9 +25,3 @@ class Clip:
 
     def observations(self) -> Array:
         return observe(self.times, self.size, self.layout, self.keypoints, self.focal_px)
-
-
-def read_clip(path):  # type: ignore[no-untyped-def]
-    from posewire.files.keypoints import read_keypoints
-
-    return read_keypoints(path)

@@ -49,7 +49,7 @@ def _fitted(times: Array, motion: bvh.Bvh) -> Take:
     theirs, joints = motion.world()
     if _is_z_up(joints[:, found]):
         theirs, joints = _Y_UP_FROM_Z_UP @ theirs, joints @ _Y_UP_FROM_Z_UP.T
-    chest, pelvis = (_fork(*found[sides, 0], motion.parents) for sides in (limbs.ARMS, limbs.LEGS))
+    chest, pelvis = (_fork(found[sides, 0], motion.parents) for sides in (limbs.ARMS, limbs.LEGS))
     body = Landmarks(joints[:, found], _waist(joints, found, [chest, *joint_names.ancestors(chest, motion.parents)]))
     world = landmarks.rotations(body)
     head = joint_names.find_head(motion.names)
@@ -67,10 +67,10 @@ def _fitted(times: Array, motion: bvh.Bvh) -> Take:
     return landmarks.as_take(times, body, world)
 
 
-def _fork(left: int, right: int, parents: list[int]) -> int:
+def _fork(starts: Array, parents: list[int]) -> int:
     """The last joint that two limbs share."""
-    shared = set(joint_names.ancestors(left, parents)) & set(joint_names.ancestors(right, parents))
-    if not shared:
+    left, right = (set(joint_names.ancestors(start, parents)) for start in starts)
+    if not (shared := left & right):
         raise InputError("its left and right limbs belong to different skeletons; give each person a file")
     return max(shared)
 

@@ -1,6 +1,7 @@
 """Qammaz and Argyros's study: how far, and by which method, MocapNET's input can be cut down."""
 
 import warnings
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from posewire_models.training.studies.schedule import rate_shares
 from posewire_protocol.arrays import Array
 
 FULL_SVD, NO_PCA = "full SVD", "none"
-_METHODS = {
+_METHODS: dict[str, Callable[[int], Any]] = {
     NO_PCA: lambda _: FunctionTransformer(),
     FULL_SVD: partial(PCA, svd_solver="full"),
     "randomised PCA": partial(PCA, svd_solver="randomized", random_state=0),
@@ -98,7 +99,7 @@ class _Study:
 
     def _reduce(self, setting: Setting, inputs: Array, test_inputs: Array) -> list[Tensor]:
         """Centred, and scaled by one number, which keeps the components' shares of the variance."""
-        reducer: Any = _METHODS[setting.method](setting.dimensions)
+        reducer = _METHODS[setting.method](setting.dimensions)
         with warnings.catch_warnings(action="ignore"):  # FastICA and factor analysis stop at their iteration limits
             fitted = reducer.fit_transform(inputs[:_FITTED_ON].copy())
         mean, spread = fitted.mean(0), fitted.var(0).mean() ** 0.5

@@ -14,6 +14,7 @@ MAX_FRAMES = 1_000_000  # nine hours at 30 frames a second
 MAX_POINTS = 600  # MediaPipe Holistic has 553
 POINT_COUNTS = sorted({len(names) for names in LAYOUTS.values()})
 BLAZEPOSE = "blazepose33"
+IS_3D = "these keypoints are 3D; tracking needs the 2D ones, as seen in the picture"
 
 # One person's points, as rows or by each point's name or number. A row is x and y, then either confidence, or depth
 # and confidence. Files without column names leave it open whether a third number is a confidence or a depth.

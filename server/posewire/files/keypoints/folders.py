@@ -36,7 +36,7 @@ def read_frames(files: list[Path]) -> Detections:
         raise InputError(f"this folder mixes {found[0]} and {found[1]}; put each video's frames in a folder of its own")
     check_length(len(series[found[0]]))
     frames: list[Frame] = []
-    labels, facts = None, {}
+    labels, facts = None, dict[str, Any]()
     for number, path in sorted(series[found[0]]):
         try:
             frame, labels, facts = _read_frame(path)

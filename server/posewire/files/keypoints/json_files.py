@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from posewire.files.keypoints import names
-from posewire.files.keypoints.detections import Detections, Frame, Person, fold, gather, numbers_in
+from posewire.files.keypoints.detections import IS_3D, Detections, Frame, Person, fold, gather, numbers_in
 from posewire.files.keypoints.moments import frame_number, time_stamp
 from posewire.files.keypoints.names import first, plain
 from posewire.files.keypoints.tables import read_records
@@ -103,7 +103,7 @@ def _people(node: Any, depth: int) -> list[Person]:
         scores = first(fields, ("keypointscores", "scores"))
         return people if scores is None else _with_scores(people, numbers_in(scores, "keypoint scores"))
     if _HOLDERS_3D & fields.keys():
-        raise InputError("these keypoints are 3D; tracking needs the 2D ones, as seen in the picture")
+        raise InputError(IS_3D)
     points = {key: value for key, value in node.items() if names.point_meant(key) is not None and _is_point(value)}
     if not points and first(fields, names.FRAME + names.TIME) is None:
         raise InputError(_NOT_KEYPOINTS)

@@ -4,14 +4,13 @@ import numpy as np
 
 from posewire.files.clip import Clip
 from posewire.files.keypoints import ordering, people, timing
-from posewire.files.keypoints.detections import BLAZEPOSE, Detections
+from posewire.files.keypoints.detections import BLAZEPOSE, IS_3D, Detections
 from posewire.files.keypoints.facts import Facts
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
 _COMMON_SIZES = ((320, 240), (640, 360), (640, 480), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160))
 _HIGHEST_CONFIDENCE = 6  # AlphaPose's
-_IS_3D = "these keypoints are 3D; tracking needs the 2D ones, as seen in the picture"
 
 
 def settle(found: Detections, given: Facts) -> Clip:
@@ -47,7 +46,7 @@ def _with_confidence(rows: Array, is_blazepose: bool) -> Array:
     has_depth = extra.shape[1] > 1 or (extra < -0.01 if is_blazepose else extra < -0.2).any()
     has_depth = has_depth or (extra > _HIGHEST_CONFIDENCE).any()
     if has_depth and extra[:, 0].any() and not is_blazepose:
-        raise InputError(_IS_3D if extra.shape[1] > 1 else f"the third number is no confidence, so {_IS_3D}")
+        raise InputError(IS_3D if extra.shape[1] > 1 else f"the third number is no confidence, so {IS_3D}")
     scores = extra[:, int(has_depth) :][:, :1]
     confidence = np.zeros(placed.shape)
     confidence[placed] = scores[:, 0].clip(0, 1) if scores.any() else 1  # MediaPipe for the web may give all zeros

@@ -41,7 +41,7 @@ def read_table(text: str) -> Detections:
 
 def read_records(records: list[dict[str, Any]], facts: dict[str, Any]) -> Detections:
     """From rows that each name their own columns."""
-    header = list(max(records, key=len))
+    header = [*max(records, key=len)]
     if not _point_columns(header):
         raise InputError(f"not a keypoint clip: its fields are {', '.join(header[:8])[:200]}")
     return _read(header, ((n, [str(row.get(key)) for key in header]) for n, row in enumerate(records, 1)), facts)
