@@ -14,10 +14,11 @@ _HOLISTIC_COUNTS = (75, 501, 511, 543, 553)  # MediaPipe's body, followed by its
 
 # Pairs of points that stay about this many metres apart.
 _SIDED = {("shoulder", "elbow"): 0.29, ("elbow", "wrist"): 0.25, ("shoulder", "hip"): 0.5, ("hip", "knee"): 0.42}
-_SIDED |= {("knee", "ankle"): 0.41, ("eye", "ear"): 0.09}
-_SPANS = {(f"{side}_{a}", f"{side}_{b}"): metres for (a, b), metres in _SIDED.items() for side in ("left", "right")}
+_SIDED |= {("knee", "ankle"): 0.41}
+_LIMBS = {(f"{side}_{a}", f"{side}_{b}"): metres for (a, b), metres in _SIDED.items() for side in ("left", "right")}
 _TO_MIDDLE = {("eye", "nose"): 0.05, ("hip", "pelvis"): 0.11, ("shoulder", "neck"): 0.18}
 _TO_MIDDLE |= {("shoulder", "mid_shoulder"): 0.18, ("shoulder", "nose"): 0.27}
+_SPANS = _LIMBS | {("left_eye", "left_ear"): 0.09, ("right_eye", "right_ear"): 0.09}
 _SPANS |= {(f"{side}_{a}", b): metres for (a, b), metres in _TO_MIDDLE.items() for side in ("left", "right")}
 _SPANS |= {("left_hip", "right_hip"): 0.22, ("left_shoulder", "right_shoulder"): 0.35, ("nose", "head_top"): 0.16}
 _SPANS |= {("pelvis", "spine"): 0.25, ("spine", "neck"): 0.25, ("neck", "nose"): 0.14}
@@ -71,8 +72,9 @@ def choose(keypoints: Array, candidates: list[str], notes: list[str]) -> str:
         return candidates[0]
     frames = keypoints[keypoints[..., 2].any(1)]
     frames = frames[:: 1 + len(frames) // _FRAMES_JUDGED]
+    frames = np.where(frames[..., 2:] >= 0.1, frames[..., :2], np.nan)
     (misfit, best), (rival_misfit, _) = sorted((_misfit(frames, layout), layout) for layout in candidates)[:2]
-    if misfit > _WORST_FIT or rival_misfit < misfit + _CLEAR_MARGIN:
+    if misfit > _WORST_FIT or rival_misfit < misfit + _CLEAR_MARGIN or _is_twisted(frames, best):
         raise InputError(
             f"these {keypoints.shape[1]} points may be {' or '.join(candidates)}, and the body's shape does not "
             "tell which; pass --layout"
@@ -84,16 +86,23 @@ def choose(keypoints: Array, candidates: list[str], notes: list[str]) -> str:
 def _misfit(frames: Array, layout: str) -> float:
     """How far the lengths in the picture are from a person's, as the mean of log ratios. Infinite if too few show."""
     at = {name: index for index, name in enumerate(LAYOUTS[layout])}
-    spans = {(at[a], at[b]): metres for (a, b), metres in _SPANS.items() if a in at and b in at}
-    starts, ends = np.array(list(spans)).T
-    xy = np.where(frames[..., 2:] >= 0.1, frames[..., :2], np.nan)
-    ratios = np.log((norm(xy[:, starts] - xy[:, ends])[..., 0] + 0.5) / list(spans.values()))
+    spans = {ends: metres for ends, metres in _SPANS.items() if at.keys() >= set(ends)}
+    starts, ends = np.array([(at[a], at[b]) for a, b in spans]).T
+    ratios = np.log((norm(frames[:, starts] - frames[:, ends])[..., 0] + 0.5) / list(spans.values()))
     ratios = ratios[np.isfinite(ratios).sum(1) >= _FEWEST_SPANS]
-    hips, shoulders = (xy[:, at[f"left_{part}"]] - xy[:, at[f"right_{part}"]] for part in ("hip", "shoulder"))
     if not len(ratios):
         return np.inf
     ratios -= np.nanquantile(ratios, 0.6, axis=1, keepdims=True)
-    # A limb that points at the camera looks short, but none can look long.
-    misfit = np.nanmean(np.maximum(ratios - 0.15, (-ratios - 0.5).clip(0, 1.5) / 3))
-    is_twisted = (dot(hips, shoulders) < 0).mean() > 0.7  # as in orders that list the left leg first
-    return float(misfit + is_twisted)
+    # Nothing can look too long. From the side every width looks short, but limbs seldom all point at the camera.
+    too_short = (-ratios - 0.6).clip(0, 2) * [ends in _LIMBS for ends in spans]
+    return float(np.nanmean(np.maximum(ratios - 0.15, too_short)))
+
+
+def _is_twisted(frames: Array, layout: str) -> bool:
+    """Whether the hips mostly face away from the shoulders, as they do in orders that list the other leg first."""
+    left, right = (
+        frames[:, [LAYOUTS[layout].index(f"{side}_{part}") for part in ("hip", "shoulder")]]
+        for side in ("left", "right")
+    )
+    trunk = np.diff(left + right, axis=1)[:, 0] / 2
+    return bool(np.nansum(dot(*(left - right).swapaxes(0, 1))) < -0.03 * np.nansum(dot(trunk, trunk)))
