@@ -1,6 +1,6 @@
 """Score and time `posewire evaluate` on our motion capture, written in VideoPose3D's Human3.6M layout.
 
-    python benchmarks/evaluation.py accuracy FOLDER_OF_BVH... [--model NAME] [--cameras 4]
+    python benchmarks/evaluation.py accuracy FOLDER_OF_BVH... [--model NAME] [--cameras 1]
     python benchmarks/evaluation.py scale FOLDER_OF_BVH... [--frames 540000]
 
 No Human3.6M data is involved: the cameras and the wider skeleton only resemble its own.
@@ -33,9 +33,10 @@ TRAIN_TO_TEST = 2.9  # how many times more frames the other subjects have
 
 def accuracy(files: list[Path], model: str, cameras: int) -> None:
     """Each folder of BVH files counts as one action."""
-    rows = (("own", None, 0, False), ("S9's", h36m.S9_BONES, 0, False), ("S9's", h36m.S9_BONES, 4, False))
+    rows = (("own", 0, False), ("like S9", 0, False), ("like S9", 4, False), ("like S9", 0, True))
     print("| Skeleton | 2D noise, px | Mode | MPJPE | P-MPJPE | N-MPJPE | MPJVE | PCK | AUC | Bone | Frames |")
-    for name, bones, noise_px, offline in (*rows, ("S9's", h36m.S9_BONES, 0, True)):
+    for name, noise_px, offline in rows:
+        bones = None if name == "own" else h36m.S9_BONES
         takes = [
             h36m.Session("S9", f"{path.parent.name} {path.stem}", h36m.from_bvh(path, bones), noise_px, cameras)
             for path in files
@@ -44,7 +45,9 @@ def accuracy(files: list[Path], model: str, cameras: int) -> None:
             got = evaluate(on_disk(h36m.write_videopose3d(folder, takes)), Options(offline=offline), model)
         figures = (got.mpjpe_mm, got.p_mpjpe_mm, got.n_mpjpe_mm, got.mpjve_mm, got.pck_percent, got.auc_percent)
         cells = [f"{figure:.1f}" for figure in (*figures, got.bone_length_mm)]
-        print("", name, noise_px, "offline" if offline else "live", *cells, got.frames, "", sep=" | ", flush=True)
+        print(
+            f"| {name}", noise_px, "offline" if offline else "live", *cells, f"{got.frames:,} |", sep=" | ", flush=True
+        )
 
 
 def scale(files: list[Path], model: str, frames: int) -> None:
@@ -85,7 +88,7 @@ if __name__ == "__main__":
     parser.add_argument("action", choices=("accuracy", "scale"))
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--model", default=DEFAULT_MODEL)
-    parser.add_argument("--cameras", type=int, choices=range(1, 5), default=4)
+    parser.add_argument("--cameras", type=int, choices=range(1, 5), default=1)
     parser.add_argument("--frames", type=int, default=540_000)
     asked = parser.parse_args()
     found = sorted(path for folder in asked.folders for path in folder.rglob("*.bvh"))

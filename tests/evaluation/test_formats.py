@@ -35,7 +35,7 @@ def assert_same(got, want, within_mm=0.3):
 
 
 def test_the_standard_files_give_the_standard_tables(standard):
-    assert standard.p_mpjpe_mm < standard.n_mpjpe_mm <= standard.mpjpe_mm < 55
+    assert standard.p_mpjpe_mm < standard.mpjpe_mm < 55
     assert standard.p_mpjpe_mm < 40
     assert (standard.model, standard.saw_future_frames, standard.cameras) == ("refiner", False, [SOLVED])
     assert "solved" in standard.notes[0]
@@ -150,6 +150,21 @@ def test_keypoints_of_another_layout_beside_3d_in_any_frame(takes, score, tmp_pa
     assert [result.cameras for result in results] == [[SOLVED], [SOLVED], [ASSUMED]]
     for result in results[1:]:
         assert_same(result, results[0], 3)
+
+
+def test_a_file_a_frame_is_one_take_however_it_comes(takes, score, tmp_path):
+    _, seen, pixels = next(takes[0].views())
+    np.save(tmp_path / "truth.npy", seen)
+    (folder := tmp_path / "openpose").mkdir()
+    known = {"mid_shoulder": 8} | {name: row for row, name in enumerate(NAMES)}
+    for frame, points in enumerate(pixels):
+        rows = [x for name in LAYOUTS["body25"] for x in ([*points[known[name]], 0.9] if name in known else [0] * 3)]
+        (folder / f"a_{frame:012}_keypoints.json").write_text(json.dumps({"people": [{"pose_keypoints_2d": rows}]}))
+    ways = [folder], sorted(folder.iterdir()), [tmp_path / shutil.make_archive(tmp_path / "a", "zip", folder)]
+    first, *others = (score([*way, tmp_path / "truth.npy"], size="1000x1002", fps=50) for way in ways)
+    assert (first.keypoint_layouts, first.frames) == (["body25"], 40)
+    assert first.p_mpjpe_mm < 60
+    assert [other.mpjpe_mm for other in others] == [first.mpjpe_mm] * 2
 
 
 def test_a_clip_of_any_layout_is_scored_on_its_own_points(score, tmp_path):

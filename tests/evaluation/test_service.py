@@ -180,7 +180,7 @@ def test_replicas_share_jobs_and_a_dead_servers_job_fails(replica, long_files):
         eventually(lambda: (job := replica.job(second))["stage"] == "lifting" and 0 < job["done"] < job["total"])
         if sys.platform == "linux":
             children = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children").read_text().split()
-            assert [os.getpriority(os.PRIO_PROCESS, int(child)) >= 15 for child in children] == [True]
+            assert [os.getpriority(os.PRIO_PROCESS, int(child)) >= 10 for child in children] == [True]
         server.process.kill()
         server.process.wait()
     eventually(lambda: not replica.leftovers())

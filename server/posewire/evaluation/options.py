@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from posewire_protocol.layouts import LAYOUTS
 from posewire_protocol.messages import FocalLength, PersonHeight
@@ -24,9 +24,16 @@ class Options(BaseModel):
         default=None, description="The person's height in metres, which sets the scale."
     )
     focal_px: FocalLength | None = Field(default=None, description="The focal length in pixels. Default: solved.")
-    size: str | None = Field(default=None, pattern=_SIZE, description="The picture's size, such as `1280x720`.")
+    size: str | None = Field(default=None, description="The picture's size, such as `1280x720`.")
     fps: Annotated[float, Field(ge=0.5, le=2000)] | None = Field(default=None, description="Frames a second.")
     layout: str | None = Field(default=None, max_length=40, description=f"Of a keypoint file: {', '.join(LAYOUTS)}.")
+
+    @field_validator("size")
+    @classmethod
+    def _is_a_size(cls, size: str | None) -> str | None:
+        if size and not re.match(_SIZE, size):
+            raise ValueError("must be like 1280x720")
+        return size
 
     @property
     def picture_size(self) -> tuple[int, int] | None:

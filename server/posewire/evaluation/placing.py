@@ -20,7 +20,7 @@ _MIDDLES = {"pelvis": ("left_hip", "right_hip"), "mid_shoulder": ("left_shoulder
 _CHEST, _SPINE_OFFSET = JOINTS.index("Chest"), np.array([0, 0.04, 0], np.float32)
 _LEARN_EVERY, _DOUBT, _FIRST_DOUBT = 5, 0.03, 0.6  # an offset of zero counts as this share of the frames, plus so many
 _OUTLIER_M, _NOISY_M, _LEAST_TRUST = 0.16, 0.007, 0.45
-_LEAN_GAIN, _LEAN_LIMIT = 0.85, 0.25  # a camera that seems this many radians from where it should be is not there
+_LEAN_GAIN, _LEAN_LIMIT = 0.6, 0.13  # a camera that seems this many radians from where it should be is not there
 
 
 def on_body(rotations: Array, joints: Array, layout: str) -> Array:
@@ -42,14 +42,14 @@ def carriers(layout: str) -> Array:
 
 
 def lean(points: Array, up: Array, camera_height_m: float) -> Array:
-    """Rotations (frames, 3, 3) that put a camera of known height at that height above the body's lowest point.
+    """Rotations (frames, 3, 3) that bring a camera towards its known height above the body's lowest point.
 
     From far away, the lifter cannot well tell a camera that looks down from a person who leans towards it.
     """
     middle = points.mean(1)
     seems_m = skeleton.ANKLE_HEIGHT - dot(points, up[:, None]).min(1)
     angle = (camera_height_m - seems_m) / norm(middle)
-    return matrix_from_rotvec(unit(cross(middle, up)) * _LEAN_GAIN * angle * np.exp(-((angle / _LEAN_LIMIT) ** 2)))
+    return matrix_from_rotvec(unit(cross(middle, up)) * _LEAN_GAIN * angle * np.exp(-((angle / _LEAN_LIMIT) ** 4)))
 
 
 def onto_rays(points: Array, axes: Array, plane: Array, seen: Array) -> Array:
@@ -97,5 +97,9 @@ def _own_offsets(moves: Array, axes: Array, rays: Array, weight: Array) -> Array
 def _trust(moves: Array) -> Array:
     """(frames, 1, 1): less for 2D that has jittered about the body so far."""
     jitter = np.median(norm(np.diff(moves, axis=0, prepend=moves[:1])), 1)
-    so_far = np.cumsum(jitter, 0) / np.arange(1, len(jitter) + 1)[:, None]
-    return (_LEAST_TRUST + (1 - _LEAST_TRUST) / (1 + (so_far / _NOISY_M) ** 4))[:, None]
+    return (_LEAST_TRUST + (1 - _LEAST_TRUST) / (1 + (mean_so_far(jitter) / _NOISY_M) ** 4))[:, None]
+
+
+def mean_so_far(values: Array) -> Array:
+    """Of (frames, 1), up to each frame."""
+    return np.cumsum(values, 0) / np.arange(1, len(values) + 1)[:, None]

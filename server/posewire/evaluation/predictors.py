@@ -11,13 +11,14 @@ from posewire.evaluation.options import Options
 from posewire.tracking.bulk import Bodies, lift_clips
 from posewire.tracking.observation import observe
 from posewire_models import lifter, poseformer
-from posewire_protocol.arrays import Array
+from posewire_protocol.arrays import Array, norm
 from posewire_protocol.errors import InputError
 
 Advance = Callable[[int], None]
 
 _STANDARD_HEIGHT_M, _STANDARD_LEG_M = 1.70, 0.86
 _H36M_LEGS = 1.09  # beside its trunk, Human3.6M's legs are this much longer than those that the lifter learnt
+_ARM_WEIGHT, _USUAL_SIZE_M = 2.5, 2.76  # of a leg, the trunk and 2.5 arms, on somebody about 1.75 m tall
 _FLIP = np.array([1, -1, -1], np.float32)  # from the lifter's camera frame to the truth's
 
 
@@ -98,7 +99,16 @@ class Lifting:
         directions, seen = np.zeros_like(points[..., :2]), np.zeros(points.shape[:2], bool)
         directions[:, ours] = plane[:, theirs]
         seen[:, ours] = (take.keypoints[:, theirs, 2] >= skeletons.LEAST_CONFIDENCE) & bodies.found[:, None]
-        return placing.onto_rays(points, axes, directions, seen)
+        points = placing.onto_rays(points, axes, directions, seen)
+        return _at_usual_size(points) if layout == h36m.LAYOUT and not self._height_m else points
+
+
+def _at_usual_size(points: Array) -> Array:
+    """Human3.6M's points, scaled by a sum of bones. Arms count most: skeletons agree best on where those end."""
+    ends, starts = [2, 3, 5, 6, 7, 8, 12, 13, 15, 16], [1, 2, 4, 5, 0, 7, 11, 12, 14, 15]
+    weights = np.repeat([1 / 2, 1, _ARM_WEIGHT / 2], [4, 2, 4])
+    size = weights @ norm(points[:, ends] - points[:, starts])
+    return points * (_USUAL_SIZE_M / placing.mean_so_far(size))[:, None]
 
 
 def _stretch_legs(points: Array, factor: float, seen: Array) -> Array:

@@ -1,6 +1,5 @@
 """One evaluation, from files to the answer."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +25,7 @@ PUBLISHED = [
         ("PoseFormer, 81 frames", "exact", 31.3, None),
     )
 ]
-_BATCH_TAKES, _BATCH_FRAMES, _MOST_THREADS = 48, 100_000, 2  # each frame under way takes about 4 KB
+_BATCH_TAKES, _BATCH_FRAMES, _THREADS = 48, 100_000, 2  # each frame under way takes about 4 KB
 _WORST_FRAMES = 6
 
 
@@ -93,8 +92,7 @@ def _score_all(takes: list[Take], predictor: Predictor, progress: Progress) -> l
             progress("lifting", min(done, total), total)
 
     progress("lifting", 0, total)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with ThreadPoolExecutor(min(cores, _MOST_THREADS)) as threads:
+    with ThreadPoolExecutor(_THREADS) as threads:
         try:
             batches = threads.map(lambda batch: _score_batch(batch, predictor, advance), _batches(takes))
             return [scored for batch in batches for scored in batch]

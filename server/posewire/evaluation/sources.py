@@ -19,45 +19,55 @@ MAX_RATIO, _ANY_RATIO_BELOW = 100, 64 * 2**20  # keypoints as text shrink about 
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz")
 VIDEOS = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg")
 _DATA = (".npz", ".npy", ".cdf", ".h5", ".hdf5", ".pkl", ".pickle", ".json", ".csv", ".tsv", ".xml", *VIDEOS)
-_ONE_FRAME = re.compile(r"(_keypoints\.json|\d\.txt)$", re.IGNORECASE)  # as OpenPose and YOLO write them
+_ONE_FRAME = re.compile(r"\d(_keypoints\.json|\.txt)$", re.IGNORECASE)  # as OpenPose and YOLO write them
 
 
-def file_name(name: str) -> str:
-    """A stranger's name for a file, cut to what any system can store and without its folders."""
-    return re.sub(r"[^\w .+-]", "_", name.replace("\\", "/").rpartition("/")[2])[-60:].rstrip(" .") or "file"
+class Shelf:
+    """Safe places in `root` for strangers' files. Those from one folder stay together, and none replaces another."""
+
+    def __init__(self, root: Path) -> None:
+        self._new_folder = lambda: Path(tempfile.mkdtemp(dir=root))
+        self._folders: dict[str, Path] = defaultdict(self._new_folder)
+
+    def place(self, name: str) -> Path:
+        folder, _, base = name.rpartition("/")
+        base = re.sub(r"[^\w .+-]", "_", base)[-60:].rstrip(" .") or "file"  # what any system can store
+        path = self._folders[folder] / base
+        return self._new_folder() / base if path.exists() else path
 
 
 def expand(given: Iterable[Source], scratch: Path) -> Iterator[Source]:
     """Archives are unpacked into `scratch`. In them and in folders, files of other kinds are passed over."""
-    unpacker = _Unpacker(scratch)
-    for source in given:
-        if source.path.is_dir():
-            paths = sorted(path for path in source.path.rglob("*") if path.is_file())
-            inside = [(path, path.relative_to(source.path).as_posix()) for path in paths]
-            yield from _contents(source, [entry for entry in inside if _is_wanted(entry[1])], unpacker)
-        elif not source.path.is_file():
-            raise InputError(f"{source.name}: no such file")
-        elif source.name.lower().endswith(ARCHIVES):
-            yield from _contents(source, unpacker.unpack(source), None)
-        else:
-            yield source
+    unpacker, frames = _Unpacker(scratch), defaultdict(list)
+    for whole in given:
+        for source in _files(whole, unpacker):
+            if _ONE_FRAME.search(source.name):
+                frames[source.path.parent].append(source)
+            else:
+                yield source
+    for folder, (first, *more) in frames.items():
+        if more:
+            yield Source(folder, first.name.rpartition("/")[0] or "frames")
+        elif not first.name.lower().endswith(".txt"):
+            yield first
 
 
-def _contents(whole: Source, files: list[tuple[Path, str]], unpacker: "_Unpacker | None") -> Iterator[Source]:
+def _files(whole: Source, unpacker: "_Unpacker") -> list[Source]:
+    if whole.path.is_dir():
+        inside = ((path, path.relative_to(whole.path).as_posix()) for path in sorted(whole.path.rglob("*")))
+        entries = [Source(path, f"{whole.name}/{name}") for path, name in inside if path.is_file() and _is_wanted(name)]
+        files = [file for entry in entries for file in _files(entry, unpacker)]
+    elif not whole.path.is_file():
+        raise InputError(f"{whole.name}: no such file")
+    elif whole.name.lower().endswith(ARCHIVES):
+        files = [Source(path, f"{whole.name}/{name}") for path, name in unpacker.unpack(whole)]
+        if nested := [file.name for file in files if file.name.lower().endswith(ARCHIVES)]:
+            raise InputError(f"{nested[0]} is an archive within an archive; give it by itself")
+    else:
+        return [whole]
     if not files:
         raise InputError(f"{whole.name} holds no keypoints, video, 3D truth or cameras")
-    frame_folders = set()
-    for path, name in files:
-        source = Source(path, f"{whole.name}/{name}")
-        if _ONE_FRAME.search(name):
-            frame_folders.add(Source(path.parent, source.name.rpartition("/")[0]))
-        elif not name.lower().endswith(ARCHIVES):
-            yield source
-        elif unpacker:
-            yield from _contents(source, unpacker.unpack(source), None)
-        else:
-            raise InputError(f"{source.name} is an archive within an archive; give it by itself")
-    yield from sorted(frame_folders)
+    return files
 
 
 def _is_wanted(name: str) -> bool:
@@ -74,12 +84,10 @@ class _Unpacker:
     def unpack(self, archive: Source) -> list[tuple[Path, str]]:
         """Each wanted member's new place, and its name in the archive."""
         self._packed += archive.path.stat().st_size
-        folders: dict[str, Path] = defaultdict(lambda: Path(tempfile.mkdtemp(dir=self._scratch)))
-        files = []
+        shelf, files = Shelf(self._scratch), []
         try:
             for name, member in self._wanted(archive.path):
-                path = folders[name.rpartition("/")[0]] / file_name(name)
-                path = Path(tempfile.mkdtemp(dir=self._scratch)) / path.name if path.exists() else path
+                path = shelf.place(name)
                 with member, path.open("wb") as copy:
                     shutil.copyfileobj(member, copy)
                 files.append((path, name))

@@ -1,7 +1,7 @@
 /** A file with the folders that it was found in, which tell a take's subject. */
 export type Chosen = { file: File; path: string };
 
-const IN_FOLDERS = /^[^.].*\.(npz|npy|cdf|h5|hdf5|pkl|pickle|json|csv|xml|zip|tgz|mp4|mov|avi|mkv|webm)$/i;
+const IN_FOLDERS = /^[^.].*(\d\.txt|\.(npz|npy|cdf|h5|hdf5|pkl|pickle|json|csv|xml|zip|tgz|mp4|mov|avi|mkv|webm))$/i;
 
 /** What was dropped, with the data files in any folders. */
 export async function dropped(transfer: DataTransfer): Promise<Chosen[]> {

@@ -12,7 +12,7 @@ from posewire.service.evaluating.jobs import DIED, Job, JobFolder, try_lock
 from posewire.service.evaluating.order import ORDER_FILE, REFUSAL_FILE, Order
 
 RUNNING_AT_ONCE = 2  # among all replicas
-NICENESS = 15
+NICENESS = 10
 POLL_S = 0.05
 _CRASHED = "the evaluation stopped unexpectedly, perhaps for lack of memory; the server's log may say more"
 

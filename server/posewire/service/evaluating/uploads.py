@@ -10,7 +10,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from posewire.evaluation.parts import Source
-from posewire.evaluation.sources import file_name
+from posewire.evaluation.sources import Shelf
 
 MAX_BYTES, MAX_PARTS = 8 * 2**30, 4000  # the official files of S9 and S11, videos included, are about 1,000 parts
 _MAX_FIELD_BYTES, _MAX_HEADER_BYTES = 1024, 4096
@@ -19,12 +19,12 @@ _HOW = "send multipart/form-data with each file in a part named `file`, as `curl
 
 
 class Form:
-    """The files and text fields of one request. Each file has its own folder, since names may repeat."""
+    """The files and text fields of one request."""
 
     def __init__(self, folder: Path) -> None:
         self.files: list[Source] = []
         self._fields: dict[str, bytes] = {}
-        self._folder, self._parts, self._is_whole = folder, 0, False
+        self._shelf, self._parts, self._is_whole = Shelf(folder), 0, False
         self._header, self._value, self._disposition, self._name = b"", b"", b"", ""
         self._file: BinaryIO | None = None
 
@@ -94,8 +94,7 @@ class Form:
             raise HTTPException(422, f"the part {self._name!r} is not a named file in a part named `file`; {_HOW}")
         else:
             name = parameters[b"filename"].decode(errors="replace").replace("\\", "/")[-400:]
-            path = self._folder / str(self._parts) / file_name(name)
-            path.parent.mkdir()
+            path = self._shelf.place(name)
             self._file = path.open("wb")
             self.files.append(Source(path, name))
 
