@@ -61,7 +61,7 @@ def test_a_squat_before_the_phone_bends_the_avatars_knees_in_the_headset(phone_b
         watch_squats("Body", lambda share: None)
         headset.evaluate("controllersLost = true")
         enter(headset)
-        watch_squats("Reflection", lambda share: headset.evaluate("(y) => headset.position.y = y", 0.07 + 1.5 * share))
+        watch_squats("Reflection", lambda share: headset.evaluate("(y) => headset.position.y = y", 0.12 + 1.5 * share))
         status = lan.request("GET", f"/rooms/{room}").json()
         assert {member["role"] for member in status["members"]} == {"camera", "headset"}
         until(phone, lambda: lan.request("GET", f"/rooms/{room}").json()["fusion"] == "aligned")

@@ -4,7 +4,7 @@ import type { Pose, Skeleton } from "../messages";
 import type { Avatar } from "./avatar";
 import { Figure } from "./figure";
 import { Playback } from "./playback";
-import { postureOf } from "./posture";
+import { type Posture, postureOf } from "./posture";
 import { Rig } from "./rig";
 import { Shadow } from "./shadow";
 
@@ -14,11 +14,14 @@ export class Body extends Group implements Audience {
   readonly person = new Rig();
   /** Whether the poses are in a headset's space. */
   fused = false;
+  /** Seen from inside, the body keeps its last fused pose through a hiccup, where it would otherwise vanish. */
+  worn = false;
   private readonly figure = new Figure();
   avatar: Avatar = this.figure;
   private readonly shadow = new Shadow();
   private readonly playback = new Playback();
   private skeleton: Skeleton | undefined;
+  private last: Posture | undefined;
   private changed = true;
   private lastMoved = 0;
   private showHead: (() => void) | undefined;
@@ -51,6 +54,7 @@ export class Body extends Group implements Audience {
   }
 
   addPose(pose: Pose): void {
+    if (this.worn && !pose.fused) return;
     if (!pose.tracked || pose.fused !== this.fused) this.forget();
     if (pose.tracked) this.playback.add(pose.at, postureOf(pose), performance.now() / 1000);
     this.fused = pose.fused;
@@ -65,7 +69,8 @@ export class Body extends Group implements Audience {
   move(adjust?: (elapsedS: number) => void): void {
     this.showHead?.();
     const now = performance.now() / 1000;
-    const [elapsed, posture] = [now - this.lastMoved, this.playback.sample(now)];
+    this.last = this.playback.sample(now) ?? (this.worn ? this.last : undefined);
+    const [elapsed, posture] = [now - this.lastMoved, this.last];
     [this.visible, this.changed, this.lastMoved] = [Boolean(posture), false, now];
     if (!posture) return;
     const { rig } = this.avatar;

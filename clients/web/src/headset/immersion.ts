@@ -54,10 +54,11 @@ export class Immersion {
     const background = scene.background;
     session.addEventListener("end", () => {
       scene.remove(this.furniture, this.pointers);
-      [scene.background, floor.visible] = [background, true];
+      [scene.background, floor.visible, this.body.worn] = [background, true, false];
     });
     if (mode === "immersive-ar") [scene.background, floor.visible] = [null, false];
     scene.add(this.furniture, this.pointers);
+    this.body.worn = true;
     this.recentre();
     await renderer.xr.setSession(session).catch((error) => session.end().then(() => Promise.reject(error)));
     const space = renderer.xr.getReferenceSpace() as XRReferenceSpace;
