@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from helpers import keypoint_files as files
 from helpers.keypoint_files import SIZE, save
 from helpers.scenes import DEMO, squats
-from helpers.server import posewire
+from helpers.server import posewire, running_server
 from posewire import InputError
 from posewire.files.keypoints import read_keypoints
 from posewire_protocol import bvh
@@ -171,13 +171,15 @@ def test_real_3d_output_is_refused(data):
         read_keypoints(data / "keypoint_files/mmpose_3d_results.json")
 
 
-def test_track_and_stream_take_a_folder_and_say_what_they_assumed(tmp_path, server, room):
+def test_track_and_stream_take_a_folder_and_say_what_they_assumed(tmp_path):
     folder = files.openpose(tmp_path / "take", {n: [person] for n, person in enumerate(COCO) if n != 3})
     result = posewire("track", folder, "-o", tmp_path, "--fps", 25)
     assert "1280x720 is assumed" in result.stderr
     motion = bvh.read(tmp_path / "take.bvh")
     assert (len(motion.rotations), motion.frame_time) == (12, pytest.approx(1 / 25))
-    assert "Sent 12 frames" in posewire("stream", folder, "--url", server.url, "--room", room).stderr
+    with running_server(lan=True) as server:
+        where = ["--url", server.lan_url, "--room", "den", "--certificate", server.state_dir / "certificate.crt"]
+        assert "Sent 12 frames" in posewire("stream", folder, *where, env={"POSEWIRE_TOKEN": server.pair("den")}).stderr
 
 
 WORLD = np.random.default_rng(0).normal(0, 0.4, (3, 33, 3))
