@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 
 from posewire_client import Camera, Viewer
+from posewire_models.detector.store import cache_dir
 
 POSEWIRE = [sys.executable, "-m", "posewire"]
 WARM_UP = 15
@@ -36,11 +37,15 @@ class Timing(NamedTuple):
 
 
 @contextmanager
-def serving() -> Iterator[Server]:
-    with subprocess.Popen([*POSEWIRE, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as process:
+def serving(cores: Sequence[int] = ()) -> Iterator[Server]:
+    """With both listeners, on loopback. The certificate is kept from one run to the next, as a user's is."""
+    listeners = ["--port", "0", "--lan-host", "127.0.0.1", "--lan-port", "0"]
+    command = [*POSEWIRE, "serve", *listeners, "--state-dir", str(cache_dir() / "benchmark-state")]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert process.stderr
-            yield Server(re.findall(r"http://\S+", process.stderr.readline())[0], psutil.Process(process.pid))
+            if cores:
+                process.cpu_affinity(list(cores))
+            yield Server(next(url for line in process.stderr for url in re.findall(r"http://\S+", line)), process)
         finally:
             process.terminate()
 

@@ -1,6 +1,6 @@
 """Time Posewire through each of its interfaces, beside MediaPipe 0.10.21 on the same JPEG frames.
 
-    python benchmarks/speed.py VIDEO
+    python benchmarks/speed.py VIDEO [--only PART...]
 
 VIDEO should show one whole person throughout, in portrait. MediaPipe is installed into an environment of its own the
 first time, which needs Python 3.11 or 3.12. Run it on an otherwise idle computer.
@@ -9,23 +9,31 @@ first time, which needs Python 3.11 or 3.12. Run it on an otherwise idle compute
 import argparse
 import itertools
 import json
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import venv
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
+from http_calls import time_http
 
+from crowd import time_crowd
+from failover import time_failover
 from live import POSEWIRE, Server, Timing, serving, time_stream
 from posewire import Tracker
-from posewire.files.clip import read_clip
+from posewire.files.keypoints import read_keypoints
 from posewire.files.video import Video
 from posewire.service.demo import CLIP
 from posewire_client import Camera
 from posewire_models.detector.store import cache_dir, detector_files
+from posewire_models.runtime import open_session
 from posewire_protocol.arrays import Array
 
 FRAMES, ROUNDS = 315, 3
@@ -73,39 +81,76 @@ def beside_mediapipe(server: Server, frames: list[bytes], python: Path, name: st
     print(f"socket, {name}: CPU is {statistics.median(ratios):.2f} of MediaPipe's")
 
 
-def time_sockets(video: Path) -> None:
-    small, python, clip = jpegs(pictures(video, (360, 640))), peer_python(), read_clip(CLIP)
-    start = time.perf_counter()
-    with serving() as server:
-        with Camera(server.url) as camera:
-            camera.send_image(small[0], 0)
+def time_start(video: Path) -> None:
+    (frame,), seconds = jpegs(pictures(video, (360, 640))[:1]), []
+    for _ in range(5):
+        start = time.perf_counter()
+        with serving() as server, Camera(server.url) as camera:
+            camera.send_image(frame, 0)
             camera.wait()
-        print(
-            f"start to first pose: {time.perf_counter() - start:.2f} s, {server.process.memory_info().rss / 1e6:.0f} MB"
-        )
+            seconds.append(time.perf_counter() - start)
+            for seq in range(1, 60):
+                camera.send_image(frame, seq / 30)
+                camera.wait()
+            megabytes = server.process.memory_info().rss / 1e6
+    print(f"start to first pose: {statistics.median(seconds):.2f} s; {megabytes:.0f} MB with one video room")
+
+
+def time_sockets(video: Path) -> None:
+    small, python, clip = jpegs(pictures(video, (360, 640))), peer_python(), read_keypoints(CLIP)
+    with serving() as server:
         beside_mediapipe(server, small, python, "360 x 640")
         print(f"socket, 360 x 640 at 600 Hz: {time_images(server, small, 600, 20 * FRAMES)}")
         beside_mediapipe(server, jpegs(pictures(video, (1080, 1920))), python, "1080 x 1920")
-        rows = [points for _, points in clip.frames()]
-        with Camera(server.url, layout=clip.layout, size=(clip.width, clip.height)) as camera:
+        rows = list(clip.keypoints)
+        with Camera(server.url, layout=clip.layout, size=clip.size) as camera:
             timing = time_stream(server, camera, lambda i, t: camera.send_keypoints(rows[i % len(rows)], t), FRAMES, 30)
         print(f"socket, keypoints at 30 Hz: {timing}")
 
 
+def _each_ms(call: Callable[[int], object], calls: range) -> float:
+    start = time.perf_counter()
+    for index in calls:
+        call(index)
+    return 1000 * (time.perf_counter() - start) / len(calls)
+
+
+def beside_the_papers() -> None:
+    import papers_sizes  # needs PyTorch
+
+    with tempfile.TemporaryDirectory() as folder:
+        peers = [open_session(path) for path in papers_sizes.write(Path(folder))]
+    feeds = [{"points": np.ones(peer.get_inputs()[0].shape, np.float32)} for peer in peers]
+    clip, refiner, ensemble = read_keypoints(CLIP), Tracker(), Tracker(model="ensemble")
+
+    def step(tracker: Tracker, index: int) -> None:
+        tracker.track_keypoints(
+            clip.keypoints[index % len(clip.keypoints)], index / 30, layout=clip.layout, size=clip.size
+        )
+
+    def peer(_: int) -> None:
+        for session, feed in zip(peers, feeds, strict=True):
+            session.run(None, feed)
+
+    rounds = [range(first, first + 400) for first in range(0, 3600, 400)]
+    times = [
+        (_each_ms(partial(step, refiner), r), _each_ms(partial(step, ensemble), r), _each_ms(peer, r[:40]))
+        for r in rounds
+    ]
+    ours, alone, theirs = np.median(times, 0)
+    print(
+        f"Python, keypoints: {ours:.3f} ms a frame, or {alone:.3f} with the ensemble; the papers' sizes {theirs:.2f} ms"
+    )
+    print(f"Python, keypoints: {theirs / ours:.1f} times as fast as the papers' sizes")
+
+
 def time_python(video: Path) -> None:
-    clip, images = read_clip(CLIP), pictures(video, (360, 640))
-    rows = [points for _, points in clip.frames()] * 10
-    for model in ("refiner", "ensemble"):
-        tracker, start = Tracker(model=model), time.perf_counter()
-        for index, points in enumerate(rows):
-            tracker.track_keypoints(points, index / 30, layout=clip.layout, size=(clip.width, clip.height))
-        print(f"Python, keypoints, {model}: {1000 * (time.perf_counter() - start) / len(rows):.2f} ms a frame")
+    beside_the_papers()
+    images = pictures(video, (360, 640))
     tracker = Tracker()
     tracker.track_image(images[0], -1 / 30)
-    start = time.perf_counter()
-    for index, image in enumerate(images):
-        tracker.track_image(image, index / 30)
-    print(f"Python, 360 x 640: {1000 * (time.perf_counter() - start) / len(images):.2f} ms a frame")
+    each_ms = _each_ms(lambda index: tracker.track_image(images[index], index / 30), range(len(images)))
+    print(f"Python, 360 x 640: {each_ms:.2f} ms a frame")
 
 
 def time_command_line(video: Path) -> None:
@@ -114,19 +159,39 @@ def time_command_line(video: Path) -> None:
         long.write_text(
             json.dumps(clip | {"keypoints": list(itertools.islice(itertools.cycle(clip["keypoints"]), 18_000))})
         )
-        for source in (CLIP, long, video):
+        many = [shutil.copy(CLIP, Path(folder) / f"{number}.json") for number in range(100)]
+        for name, sources in {
+            "a 6 s clip": [CLIP],
+            "a 10 min clip": [long],
+            "100 clips": many,
+            "the video": [video],
+        }.items():
             start = time.perf_counter()
-            result = subprocess.run(
-                [*POSEWIRE, "track", source, "-o", folder], check=True, capture_output=True, text=True
-            )
-            print(f"track {source.name} ({result.stderr.split(': ')[-1].strip()}): {time.perf_counter() - start:.2f} s")
+            subprocess.run([*POSEWIRE, "track", *sources, "-o", folder], check=True, capture_output=True)
+            print(f"track, {name}: {time.perf_counter() - start:.2f} s")
 
+
+def time_rooms(_: Path) -> None:
+    for rooms in (10, 100):
+        time_crowd(rooms, 20)
+
+
+PARTS: dict[str, Callable[[Path], None]] = {
+    "start": time_start,
+    "sockets": time_sockets,
+    "rooms": time_rooms,
+    "python": time_python,
+    "track": time_command_line,
+    "http": lambda _: time_http(),
+    "failover": lambda _: time_failover(),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("video", type=Path)
-    path = parser.parse_args().video
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
     cv2.setNumThreads(1)
     detector_files()
-    for part in (time_sockets, time_python, time_command_line):
-        part(path)
+    for part in arguments.only:
+        PARTS[part](arguments.video)

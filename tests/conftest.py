@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -85,3 +86,9 @@ def server():
 def room(request):
     """A room that no other test uses."""
     return f"room-{abs(hash(request.node.nodeid))}"
+
+
+@pytest.fixture(scope="session")
+def haproxy():
+    found = shutil.which("haproxy", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    return found if found and sys.platform == "linux" else lacking("HAProxy on the PATH, on Linux")

@@ -82,12 +82,12 @@ class VrchatSender(OscSender):
                 yield f"/tracking/trackers/{number}/rotation", euler
 
     def _found(self, here: list[tuple[str, int]], elsewhere: list[tuple[str, int]]) -> None:
-        """Of several on the network, any could be somebody else's. One that was chosen stays chosen."""
+        """Of several on the network, any could be somebody else's."""
         if here or len(elsewhere) == 1:
             self.target, self._search = (here or elsewhere)[0], ", found by OSCQuery"
         elif not elsewhere:
             self.target, self._search = self._usual_target, ", while looking for VRChat"
-        elif self.target not in elsewhere:
+        else:
             self.target, self._search = None, f": VRChat runs on {len(elsewhere)} devices, so give the address of yours"
 
     def _heard(self, source: str, address: str, values: Sequence[object]) -> None:

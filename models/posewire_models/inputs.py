@@ -6,8 +6,9 @@ has zero rotation.
 points   (27, 4)  for each of POINTS: x and y on the plane one unit ahead, confidence (0 is missing), and the detector's
                   guess of how many metres nearer than the hips the point is
 context  (8,)     indexed by the constants below
-devices  (3, 10)  for the head and each hand: 1 when tracked, position relative to the head in a standard-size body,
-                  and the x and y axes of its joint
+devices  (3, 10)  for the head and each hand, in a standard-size body, or zeros when it is not tracked. A hand has 1, its
+                  position relative to the head, and the x and y axes of its joint. The head has its height in
+                  HEAD_HEIGHT_M, how far it moves in HEAD_STRIDE_S, and its axes
 """
 
 import numpy as np
@@ -32,6 +33,7 @@ HAS_DEPTH = 4
 LAYOUT_FLAG = {"blazepose33": 5, "h36m17": 6}  # these two put hips and shoulders elsewhere than the COCO family
 TIME_STEP = 7  # seconds since the frame before
 DEVICES_SHAPE = (3, 10)
+HEAD_HEIGHT_M, HEAD_STRIDE_S = 1.5, 0.5
 NEVER = 1e7  # the age, in seconds, of a frame that the refiner must not attend to
 
 

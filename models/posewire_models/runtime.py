@@ -36,4 +36,5 @@ def open_session(model: Path | bytes, provider: str = CPU, batch: int | None = 1
     options.enable_mem_pattern = provider == CPU  # DirectML does not allow it
     if batch:
         options.add_free_dimension_override_by_name("batch", batch)  # lets it work out every shape on loading
-    return InferenceSession(model, options, providers=[provider])
+    # That fusion saves one operator, and adds two to reshape around it.
+    return InferenceSession(model, options, providers=[provider], disabled_optimizers=["MatMulAddFusion"])

@@ -135,6 +135,13 @@ class Pose(_Message):
     fused: bool
     keypoints: RawBytes | None = None
 
+    @field_validator("rotations")
+    @classmethod
+    def _one_for_each_joint(cls, rotations: bytes) -> bytes:
+        if len(rotations) not in (12 * len(JOINTS), 16 * len(JOINTS)):
+            raise ValueError(f"{len(rotations)} bytes are not three or four float32 numbers for each joint")
+        return rotations
+
     def array(self) -> Array:
         """The rotations: (22, 4) quaternions, or (22, 3) degrees if the hello asked for "bvh"."""
         return np.frombuffer(self.rotations, "<f4").reshape(len(JOINTS), -1)

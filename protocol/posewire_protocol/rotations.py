@@ -20,6 +20,8 @@ def _outer_product_basis() -> Array:
 
 
 _OUTER_TO_MATRIX = _outer_product_basis()
+_MATRIX_TO_OUTER = _OUTER_TO_MATRIX.T.copy()
+_ANY_DIRECTION = np.sqrt(np.array([0.02, 0.03, 0.05, 0.9], np.float32))
 _FOUR = np.eye(4, dtype=np.float32).ravel()
 
 
@@ -32,10 +34,9 @@ def matrix_from_xyzw(xyzw: Array) -> Array:
 
 def xyzw_from_matrix(matrix: Array) -> Array:
     """Matrices to unit quaternions with w >= 0."""
-    outer = (matrix.reshape(-1, 9) @ _OUTER_TO_MATRIX.T + _FOUR).reshape(-1, 4, 4)  # four times q qᵀ
-    best = outer.diagonal(axis1=1, axis2=2).argmax(1)  # the row furthest from zero keeps its precision
-    q = unit(outer[np.arange(len(outer)), best])
-    return np.where(q[:, 3:] < 0, -q, q).reshape(*matrix.shape[:-2], 4)
+    outer = (matrix.reshape(-1, 9) @ _MATRIX_TO_OUTER + _FOUR).reshape(-1, 4, 4)  # four times q qᵀ
+    q = np.matvec(outer, np.matvec(outer, _ANY_DIRECTION))  # twice, in case that direction is nearly at right angles
+    return (q / np.copysign(norm(q), q[:, 3:])).reshape(*matrix.shape[:-2], 4)
 
 
 def matrix_from_rotvec(rotvec: Array) -> Array:

@@ -41,12 +41,14 @@ def test_stepping_in_onnx_equals_running_the_sequence_in_pytorch(lifter, batch, 
     assert batch["devices"].any()
     body = run(lifter, batch)[0] if model == "refiner" else lifter.single_frames(batch["points"], batch["context"])
     body = body._replace(contacts=body.contacts.sigmoid())
-    served = shared(model)
+    served, errors = shared(model), []
     pasts = [served.new_past() for _ in batch["points"][people]]
     for frame in range(FRAMES):
         lifted = served.step(pasts, *(batch[name][people, frame].numpy() for name in ("points", "context", "devices")))
         for name, got in lifted._asdict().items():
-            assert_allclose(got, getattr(body, name)[people, frame], atol=2e-3)
+            errors.append(np.abs(got - getattr(body, name)[people, frame].numpy()).mean())
+    assert np.mean(errors) < 0.005  # the large products are served in 8 bits
+    assert np.max(errors) < 0.05
 
 
 def test_the_networks_kinematics_are_the_protocols(lifter, batch):

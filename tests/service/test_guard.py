@@ -1,7 +1,18 @@
+import asyncio
+import socket
+
+import httpx
 import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
 from websockets.exceptions import InvalidStatus
 
 from helpers.server import posewire
+from posewire.service.access.addresses import Addresses
+from posewire.service.access.tokens import EVERY_ROOM, Tokens
+from posewire.service.app import create_app
+from posewire.service.listeners import Listeners
+from posewire.service.settings import Settings
 
 FOREIGN_ORIGINS = ["https://example.test", "http://localhost.example.test", "http://127.0.0.1:1", "null"]
 
@@ -31,13 +42,37 @@ def test_our_own_page_may_watch(server):
         assert viewer.receive()["type"] == "skeleton"
 
 
-def test_the_server_will_not_listen_beyond_loopback():
-    result = posewire("serve", "--host", "0.0.0.0")
-    assert result.returncode == 1
-    assert "loopback" in result.stderr
+@pytest.mark.parametrize(("is_private", "status"), [(False, 401), (True, 200)])
+def test_a_plain_listener_beyond_loopback_needs_the_owners_token_unless_its_network_is_private(
+    tmp_path, is_private, status
+):
+    tokens, addresses = Tokens(tmp_path), Addresses("127.0.0.1", None, None)
+    listeners = Listeners(create_app(Settings(tmp_path), tokens, addresses), tokens, addresses, tmp_path)
+    with socket.socket() as unbound:  # its address reads as 0.0.0.0, and nothing can reach it
+        guard = listeners.add_plain(unbound, is_private)
+
+    async def ask(**headers):
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(guard)) as client:
+            return (await client.get("http://localhost/devices", headers=headers)).status_code
+
+    assert asyncio.run(ask()) == status
+    assert asyncio.run(ask(authorization=f"Bearer {tokens.issue(EVERY_ROOM, 'Me')}")) == 200
+
+
+def test_no_request_to_the_room_and_pairing_addresses_gets_a_server_error(server):
+    schema = schemathesis.openapi.from_dict(server.get("/openapi.json").json())
+    schema = schema.exclude(path_regex="^/evaluate|/outputs$")  # made-up outputs would send to made-up hosts
+    for operation in schema.get_all_operations():
+
+        @settings(max_examples=8, suppress_health_check=list(HealthCheck))
+        @given(operation.ok().as_strategy())
+        def check(case):
+            assert case.call(server.url, proxies={"http": ""}).status_code < 500
+
+        check()
 
 
 def test_a_busy_port_is_explained(server):
-    result = posewire("serve", "--port", server.url.rsplit(":", 1)[1])
+    result = posewire("serve", "--no-lan", "--state-dir", server.state_dir, "--port", server.url.rsplit(":", 1)[1])
     assert result.returncode == 1
     assert "another --port" in result.stderr

@@ -1,5 +1,6 @@
 """BlazePose's two networks: one finds people in a picture, the other reads 33 points from a crop around one."""
 
+import math
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from posewire_models.runtime import CPU, chosen_provider, open_session
 from posewire_protocol.arrays import Array
 
 _FINDER_SIZE, LANDMARK_SIZE, _HEAT_SIZE = 224, 256, 64
+_STRIP_STEP = 64
 _MOST_PEOPLE = 4
 _ANCHORS = np.concatenate(
     [
@@ -65,9 +67,10 @@ class BlazePose:
             scores = scores * ~same
         return crops
 
-    def read(self, image: Array, crop: Crop) -> Sighting:
-        """The points of whoever is in the middle of `crop`."""
-        raw, presence, heat, rough = self._landmarks.run(None, {"image": crop.cut(image, LANDMARK_SIZE)[None]})
+    def read(self, image: Array, crop: Crop, reach: float = 0.5) -> Sighting:
+        """The points of whoever is in the middle of `crop`, and within `reach` of its side to the left and right."""
+        width = min(max(math.ceil(2 * reach * LANDMARK_SIZE / _STRIP_STEP), 3) * _STRIP_STEP, LANDMARK_SIZE)
+        raw, presence, heat, rough = self._landmarks.run(None, {"image": crop.cut(image, LANDMARK_SIZE, width)[None]})
         raw = raw.reshape(-1, 5)
         sharpened, peaks = _sharpen(raw[: _BODY_POINTS + 2, :2] / LANDMARK_SIZE, heat[0])
         pixels = crop.to_picture(sharpened)
@@ -86,11 +89,12 @@ def _sharpen(points: Array, heat: Array) -> tuple[Array, Array]:
     MediaPipe averages a plain 7 × 7 window. On rendered people, this wider and softer window over the heat's fourth
     power has a tenth less error, and no edge or threshold at which points jump.
     """
+    first = np.array([(_HEAT_SIZE - heat.shape[2]) // 2, 0])  # the cell at which a strip's maps begin
     at = points * _HEAT_SIZE - 0.5
     cells = at.round().astype(int)[..., None] + _HEAT_WINDOW
-    safe = cells.clip(0, _HEAT_SIZE - 1)
+    safe = np.minimum(np.maximum(cells, first[:, None]), _HEAT_SIZE - 1 - first[:, None])
     near = (cells == safe) * np.exp(-0.5 * ((cells - at[..., None]) / _HEAT_REACH) ** 2)
-    rows = (np.arange(len(points))[:, None] * _HEAT_SIZE + safe[:, 1]) * _HEAT_SIZE
+    rows = (np.arange(len(points))[:, None] * _HEAT_SIZE + safe[:, 1]) * heat.shape[2] - first[0]
     chance = _sigmoid(heat.take(rows[:, :, None] + safe[:, 0, None]))
     weight = np.square(chance * chance)
     marginals = np.concatenate([near[:, 1:] @ weight, near[:, :1] @ weight.swapaxes(1, 2)], 1) * near

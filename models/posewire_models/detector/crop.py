@@ -37,6 +37,12 @@ class Crop(NamedTuple):
         """The same place in a picture that is `factor` times as large."""
         return Crop(self.x * factor, self.y * factor, self.side * factor, self.angle)
 
+    def across(self, points: Array) -> float:
+        """How far the furthest of these pixels (*, 2) is from the crop's upright middle line, in sides."""
+        return (
+            float(np.abs((points - (self.x, self.y)) @ (math.cos(self.angle), math.sin(self.angle))).max()) / self.side
+        )
+
     def distance(self, other: "Crop") -> float:
         """How unlike in place and size the two are, in sides."""
         return math.hypot(self.x - other.x, self.y - other.y) / self.side + abs(math.log(other.side / self.side))
@@ -48,9 +54,10 @@ class Crop(NamedTuple):
         x, y, side = (start + share * (end - start) for start, end in zip(self[:3], other[:3], strict=True))
         return Crop(x, y, side, self.angle + min(1, 0.25 + 3 * abs(turn)) * turn)
 
-    def cut(self, image: Array, size: int) -> Array:
-        """The crop of a BGR picture as BGRA (size, size, 4), black where it leaves the picture."""
-        origin, step = self.to_picture(np.full(2, 0.5 / size)), self._axes() / size
+    def cut(self, image: Array, size: int, width: int | None = None) -> Array:
+        """The crop of a BGR picture as BGRA (size, size, 4), or its middle `width` columns; black beyond the picture."""
+        width = width or size
+        origin, step = self.to_picture(np.array([(size - width + 1) / 2, 0.5]) / size), self._axes() / size
         if self.side > 2.5 * size:  # sampling so sparsely would turn fine texture into noise
             reach = 0.5 * np.abs(self._axes()).sum(0) + 4
             centre = np.array([self.x, self.y])
@@ -61,5 +68,5 @@ class Crop(NamedTuple):
                 image = cv2.resize(part, tuple(count), interpolation=cv2.INTER_AREA)
                 origin, step = (origin - low) / 2, step / 2
         matrix = np.column_stack([*step, origin - 0.5])  # OpenCV counts from the first pixel's centre
-        square = cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        square = cv2.warpAffine(image, matrix, (width, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         return cv2.cvtColor(square, cv2.COLOR_BGR2BGRA)

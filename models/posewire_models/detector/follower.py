@@ -21,6 +21,10 @@ _DOUBT_S = 4.0  # after following somebody who looks different for this long, be
 _SEARCH_EVERY_S = 0.09  # an empty room costs a search this often, not one a frame
 _CHECK_EVERY_S = 0.7  # a search takes several frames' time, so it is rarer while somebody is being followed
 _FACE_POINTS, _GREY = 11, (128, 128, 128)
+_SPARE, _REACHING = (
+    0.04,
+    1.5,
+)  # room to leave beside the person, in sides of a crop, and more for each second between pictures
 _OFF_CENTRE, _FASTEST = 0.15, 1.0  # in sides of a crop, and in those a second
 
 
@@ -31,6 +35,7 @@ class Follower:
         self._home: Crop | None = None  # where the person last surely was
         self._look: Array | None = None
         self._unseen_s = self._unsearched_s = self._unrecognised_s = math.inf
+        self._reach = 0.5  # of the crop's side, to the left or right, that the person took up in the last picture
         self._searches, self._shape = 0, (0, 0)
 
     @property
@@ -44,6 +49,7 @@ class Follower:
             self._resize(*image.shape[:2])
         sighting = self._follow(image, self._crop, elapsed_s) if self._crop and self._unseen_s <= _WAIT_S else None
         self._unseen_s += elapsed_s
+        self._reach = 0.5
         self._unsearched_s += elapsed_s
         self._unrecognised_s += elapsed_s
         look = None if sighting is None else look_of(image, sighting.points)
@@ -75,7 +81,7 @@ class Follower:
     def _follow(self, image: Array, crop: Crop, elapsed_s: float) -> Sighting | None:
         """If the network jumps to somebody else in the crop, paint them out and look once more."""
         for _ in range(2):
-            sighting = self._read(image, crop, _CLEAR)
+            sighting = self._read(image, crop, _CLEAR, reach=self._reach + _SPARE + _REACHING * elapsed_s)
             if sighting is None or crop.distance(sighting.crop) < 0.04 + 2 * _FASTEST * elapsed_s:
                 return sighting
             if self._likeness(look_of(image, sighting.points)) >= _ALIKE:
@@ -89,15 +95,18 @@ class Follower:
         if self._look is None or self._unseen_s > _LOYAL_S or self._unrecognised_s > _DOUBT_S:
             self._look = look
         self._crop, self._unseen_s = (self._crop or sighting.crop).towards(sighting.crop), 0
+        self._reach = self._crop.across(sighting.points[:, :2])
         if (alike := self._likeness(look)) >= _ALIKE:
             self._unrecognised_s = 0
         if alike >= _SURELY_ALIKE:
             self._look = self._look + (look - self._look) * min(1, elapsed_s / _LOOK_MEMORY_S)
             self._home = self._crop
 
-    def _read(self, image: Array, crop: Crop, least_clarity: float, is_rough: bool = False) -> Sighting | None:
+    def _read(
+        self, image: Array, crop: Crop, least_clarity: float, is_rough: bool = False, reach: float = 0.5
+    ) -> Sighting | None:
         """Whoever is in the crop. It is read again if it was too far off to measure from."""
-        sighting = self._detector.read(image, crop)
+        sighting = self._detector.read(image, crop, reach)
         if sighting.presence >= _PRESENT and (is_rough or crop.distance(sighting.crop) > _OFF_CENTRE):
             sighting = self._detector.read(image, sighting.crop)
         trunk = sighting.points[TRUNK, :2]

@@ -2,7 +2,7 @@
 
 With one scale a tensor, as general tools use, points move by several pixels: channels differ a hundredfold in range.
 Here each channel has its own scale, folded into the weights on either side, so the runtime sees plain 8-bit tensors.
-The heat maps' decoder and the last layers stay in float.
+The heat maps' decoder stays in float: in integers it is less exact and no faster.
 """
 
 from collections import defaultdict
@@ -14,13 +14,13 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from posewire_models.detector.graph import Graph
+from posewire_models.graph import Graph
 from posewire_protocol.arrays import Array
 
 Ranges = dict[str, Array]  # for each feature map, (2, channels): the largest size seen, and the mean
 RANGES_FILE = Path(__file__).with_name("landmark_ranges.npz")  # written by `training.calibrate`
 _HEADROOM = 1.05
-_FLOAT_FROM_WIDTHS = (48, 288)  # channels in the heat maps' decoder and in the last layers, and nowhere else
+_FLOAT_FROM_WIDTHS = (48,)  # channels in the heat maps' decoder, and nowhere else
 
 
 def feature_maps(model: onnx.ModelProto) -> list[str]:
@@ -51,9 +51,10 @@ def overflow_probe() -> onnx.ModelProto:
 
 class _Quantiser:
     def __init__(self, model: onnx.ModelProto, ranges: Ranges) -> None:
-        self._model, self._ranges, self._graph = model, ranges, Graph()
+        self._model, self._ranges, self._graph = model, dict(ranges), Graph()
         self._weights = {weight.name: numpy_helper.to_array(weight) for weight in model.graph.initializer}
         self._clips = {node.input[0]: node.output[0] for node in model.graph.node if node.op_type == "Clip"}
+        self._unsigned = {*self._clips.values(), *(n.output[0] for n in model.graph.node if n.op_type == "MaxPool")}
         self._steps = self._choose_steps(model.graph.node)
         self._integers: dict[str, tuple[str, int]] = {}  # a tensor's 8-bit form, and the value in it that means zero
         self._floats: dict[str, str] = {"image": "image", "": ""}
@@ -62,8 +63,8 @@ class _Quantiser:
         for node in self._model.graph.node:
             source, output = node.input[0], node.output[0]
             if node.op_type == "Cast":  # the picture is 8-bit already
-                pixels = self._floats[source]
-            elif node.op_type == "Mul":
+                pixels, cast = self._floats[source], output
+            elif node.op_type == "Mul" and source == cast:
                 self._integers[output], self._steps[output] = (pixels, 0), np.full(4, 1 / 255)
             elif output not in self._integers and not self._in_integers(node):
                 self._floats[output] = self._graph.node(
@@ -75,27 +76,53 @@ class _Quantiser:
     def _choose_steps(self, nodes: Iterable[onnx.NodeProto]) -> dict[str, Array]:
         """What one integer step is worth in each channel. Maps that are added together must agree on it."""
         groups: dict[str, set[str]] = defaultdict(set)
+        terms = set()  # signed maps whose sum with an unsigned one is clipped
         for node in nodes:
-            if node.op_type == "Add":
-                members = {*node.input, *node.output}.union(*(groups[name] for name in node.input))
+            if node.op_type in ("Add", "MaxPool"):
+                members = {*node.input, self._clips.get(node.output[0], node.output[0])}
+                members = members.union(*(groups[name] for name in node.input))
                 groups |= dict.fromkeys(members, members)
+                if node.output[0] in self._clips:
+                    terms.add(node.input[1] if node.input[0] in self._unsigned else node.input[0])
         steps = {}
-        for name in self._ranges:
-            members = groups.get(name) or {name}
-            largest = _HEADROOM * np.max([self._ranges[member][0] for member in members if member in self._ranges], 0)
+        for name in {*self._ranges, *groups}:
+            members = (groups.get(name) or {name}) - terms
+            if not (known := [self._ranges[member][0] for member in members if member in self._ranges]):
+                continue
+            largest = _HEADROOM * np.max(known, 0)
             largest = np.maximum(largest, 0.02 * largest.max())  # a channel that was quiet may yet speak
-            steps[name] = np.minimum(largest, 6) / 255 if members <= set(self._clips.values()) else largest / 127
+            steps[name] = np.minimum(largest, 6) / 255 if members <= self._unsigned else largest / 127
+            steps[name] *= 1 + (name in terms)  # to span the unsigned range either way, beyond which the sum is clipped
         return steps
 
     def _in_integers(self, node: onnx.NodeProto) -> bool:
         """Add the node's 8-bit form, if it has one."""
-        maps, output = [name for name in node.input if name not in self._weights], node.output[0]
-        if node.op_type not in ("Conv", "Add") or not all(name in self._integers for name in maps):
+        maps = [name for name in node.input if name not in self._weights]
+        if node.op_type == "Pad" and maps[0] in self._integers:
+            x, zero = self._integers[maps[0]]
+            self._integers[node.output[0]] = (
+                self._graph.node("Pad", x, self._float(node.input[1]), **_attributes(node)),
+                zero,
+            )
+            self._steps[node.output[0]], self._ranges[node.output[0]] = self._steps[maps[0]], self._ranges[maps[0]]
+            return True
+        if node.op_type not in ("Conv", "Add", "MaxPool") or not all(name in self._integers for name in maps):
             return False
         if node.op_type == "Conv":
             return self._convolve(node)
-        operands = [part for x, zero in map(self._integers.__getitem__, maps) for part in (x, *_scaling(zero))]
-        self._integers[output] = self._graph.node("QLinearAdd", *operands, *_scaling(128), domain="com.microsoft"), 128
+        output = self._clips.get(node.output[0], node.output[0])
+        zero = 0 if output in self._unsigned else 128
+        if node.op_type == "MaxPool":
+            y = self._graph.node("MaxPool", self._integers[maps[0]][0], **_attributes(node))
+        else:
+            scales = [self._steps[name][0] / self._steps[output][0] for name in maps]
+            operands = [
+                p
+                for x, s in zip(maps, scales, strict=True)
+                for p in (self._integers[x][0], *_scaling(self._integers[x][1], s))
+            ]
+            y = self._graph.node("QLinearAdd", *operands, *_scaling(zero), domain="com.microsoft")
+        self._integers[output] = y, zero
         return True
 
     def _convolve(self, node: onnx.NodeProto) -> bool:
@@ -133,8 +160,8 @@ class _Quantiser:
         return self._floats[name]
 
 
-def _scaling(zero: int) -> tuple[Array, Array]:
-    return np.array(1, np.float32), np.array(zero, np.uint8)
+def _scaling(zero: int, scale: float = 1) -> tuple[Array, Array]:
+    return np.array(scale, np.float32), np.array(zero, np.uint8)
 
 
 def _attributes(node: onnx.NodeProto) -> dict[str, Any]:

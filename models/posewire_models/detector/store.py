@@ -26,7 +26,7 @@ FINDER_GRAPH = ((2254 * 12, 2254), (-1.0, 1.0))
 LANDMARK_GRAPH = ((39 * 5, 1, 39 * 64 * 64, 39 * 3), (0.0, 1.0))
 
 _FULL_LANDMARKS_SHA256 = "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
-_CONVERSION = 1  # raise when the converter's output changes, so that cached files are made again
+_CONVERSION = 3  # raise when the converter's output changes, so that cached files are made again
 _TIMEOUT_S = 30
 _lock = threading.Lock()
 
@@ -115,11 +115,12 @@ def _from_folder(folder: Path) -> tuple[bytes, bytes]:
 
 
 def _convert(sources: tuple[bytes, bytes], files: DetectorFiles) -> None:
+    from posewire_models.detector.narrow import narrowable
     from posewire_models.detector.quantise import RANGES_FILE, overflow_probe, quantise
     from posewire_models.detector.tflite_to_onnx import convert
 
     try:
-        finder, landmarks = convert(sources[0], *FINDER_GRAPH), convert(sources[1], *LANDMARK_GRAPH)
+        finder, landmarks = convert(sources[0], *FINDER_GRAPH), narrowable(convert(sources[1], *LANDMARK_GRAPH))
     except Exception as error:  # flatbuffers reads a foreign file until any kind of error stops it
         raise SetupError(f"a .tflite file in the detector's folder is not BlazePose's ({error!r})") from error
     quick = landmarks

@@ -12,7 +12,7 @@ import onnx
 import tflite
 from onnx import helper
 
-from posewire_models.detector.graph import Graph
+from posewire_models.graph import Graph
 from posewire_protocol.arrays import Array
 
 _DTYPES = {tflite.TensorType.FLOAT32: "<f4", tflite.TensorType.FLOAT16: "<f2", tflite.TensorType.INT32: "<i4"}

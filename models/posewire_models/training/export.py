@@ -18,6 +18,7 @@ from posewire_models.lifter import ENSEMBLE_FILE, REFINER_FILE, model_file
 from posewire_models.training.network.body import Body
 from posewire_models.training.network.lifter import Lifter, Sizes
 from posewire_models.training.network.refiner import Kept, Past
+from posewire_models.training.quicken import quicken
 from posewire_protocol.whole_files import replacing
 
 _HALF = ".half"
@@ -91,6 +92,7 @@ def _slim(model: onnx.ModelProto, parameters: set[str]) -> onnx.ModelProto:
         part.ClearField("metadata_props")  # stack traces, with the paths of the computer that trained
     nodes, weights = [*casts, *old.node], [*halves, *old.initializer]
     model.graph.CopyFrom(helper.make_graph(nodes, "lifter", old.input[:real_inputs], old.output, weights))
+    quicken(model, {tensor.name for tensor in halves})
     return model
 
 

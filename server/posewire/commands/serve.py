@@ -52,7 +52,8 @@ def serve(
         bool, typer.Option("--private-network", help="Trust everybody who can reach --host.", rich_help_panel=_SERVERS)
     ] = False,
     replica: Annotated[
-        bool, typer.Option("--replica", help="Be one of several that share --state-dir.", rich_help_panel=_SERVERS)
+        bool,
+        typer.Option("--replica", help="Share --state-dir, and leave HTTPS to the proxy.", rich_help_panel=_SERVERS),
     ] = False,
     max_rooms: Annotated[
         int, typer.Option(min=1, max=messages.MAX_ROOMS, help="Refuse more rooms.", rich_help_panel=_SERVERS)
@@ -85,7 +86,7 @@ def serve(
 
     url = addresses.url_of("http", "127.0.0.1" if host == "0.0.0.0" else host, plain.getsockname()[1])
     if secure:
-        listeners.add_secure(secure)
+        (listeners.add_proxied if replica else listeners.add_secure)(secure)
         console.print(
             f"Phones and headsets connect at {reached.urls[0]}; the dashboard or `posewire pair` has the code."
         )

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from posewire.service.access.addresses import Addresses, is_loopback
 from posewire.service.access.certificate import ensure_certificate
@@ -37,7 +38,7 @@ def listen(host: str, port: int, advice: str) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, guard: Guard, listener: socket.socket, certificate: Path | None = None) -> None:
+    def __init__(self, guard: ASGIApp, listener: socket.socket, certificate: Path | None = None) -> None:
         config = uvicorn.Config(
             guard,
             interface="asgi3",
@@ -65,14 +66,24 @@ class Listeners:
         self._servers: list[_Server] = []
         self._chain = b""
 
-    def add_plain(self, listener: socket.socket, is_private: bool) -> None:
+    def add_plain(self, listener: socket.socket, is_private: bool) -> Guard:
         is_local = is_loopback(listener.getsockname()[0])
         guard = Guard(self._app, self._tokens, is_local or is_private, is_loopback if is_local else self._is_our_host)
         self._servers.append(_Server(guard, listener))
+        return guard
 
     def add_secure(self, listener: socket.socket) -> None:
         certificate = ensure_certificate(self._state_dir, self._addresses.certified)
         self._servers.append(_Server(Guard(self._app, self._tokens, False, self._is_our_host), listener, certificate))
+
+    def add_proxied(self, listener: socket.socket) -> None:
+        """A replica's listener for phones and headsets, whose HTTPS has ended at the proxy."""
+        guard = Guard(self._app, self._tokens, False, self._is_our_host)
+
+        async def as_https(scope: Scope, receive: Receive, send: Send) -> None:
+            await guard({**scope} | {"scheme": "wss" if scope["type"] == "websocket" else "https"}, receive, send)
+
+        self._servers.append(_Server(as_https, listener))
 
     def run(self) -> None:
         """Until SIGINT or SIGTERM, which close the sockets with 1012 and finish the recordings."""

@@ -53,7 +53,7 @@ def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -
     state["t"], state["aspect"] = seen["t"], aspect
     usual = is_new_camera | (gap_s <= 0)  # a clock that stands still or goes back counts as an ordinary step
     elapsed_s = np.where(usual, USUAL_STEP_S, np.minimum(np.maximum(gap_s, 1e-3), _LONGEST_STEP_S))[:, None]
-    if is_first.any():
+    if np.count_nonzero(is_first):
         state["last_points"][is_first] = 0
         _start(pasts, state, is_first, is_new_camera, _TOPS[0])
 
@@ -61,7 +61,7 @@ def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -
     context[:, inputs.HAS_DEPTH] = points[..., 3].any(1)
     context[:, inputs.TIME_STEP, None], context[:, inputs.UP_HINT] = elapsed_s, state["top"]
     has_up = given.any(1, keepdims=True)
-    if any_has_up := has_up.any():
+    if any_has_up := np.count_nonzero(has_up):
         is_measured = has_up & (np.abs(given[:, 2:]) < 0.9)  # looking straight down, up has no side
         context[:, inputs.UP_IS_MEASURED, None] = is_measured
         np.copyto(context[:, inputs.UP_HINT], given, where=is_measured)
@@ -77,11 +77,13 @@ def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -
     ups = state["ups"]
     ups += (body.up[:, None] * (0.1 + 0.9 * sees_feet)[:, None] - ups) * gain(elapsed_s[:, None], _UP_MEMORY_S)
     up, recent = unit(ups).swapaxes(0, 1)
-    if (moved := ((dot(up, recent) < _MOVED) & sees_feet) | has_up).any():  # a sensor needs only the quick average
+    if np.count_nonzero(
+        moved := ((dot(up, recent) < _MOVED) & sees_feet) | has_up
+    ):  # a sensor needs only the quick average
         np.copyto(ups[:, 0], ups[:, 1] * (_UP_MEMORY_S[1] / _UP_MEMORY_S[0]), where=moved)
         np.copyto(up, recent, where=moved)
     askew = dot(recent, state["top"])[:, 0] < _ON_ITS_SIDE * np.hypot(recent[:, 0], recent[:, 1])
-    if (askew := askew & ~has_up[:, 0]).any():
+    if np.count_nonzero(askew := askew & ~has_up[:, 0]):
         _start(pasts, state, askew, askew, _TOPS[(recent[askew] @ _TOPS.T).argmax(1)])
         context[:, inputs.UP_HINT] = state["top"]
         own = [past for past, again in zip(pasts, askew, strict=True) if again]

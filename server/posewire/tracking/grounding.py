@@ -35,7 +35,7 @@ def ground(state: Array, estimate: Estimate) -> tuple[Array, Array, Array]:
     standing = -skeleton.lowest_point(joints)[:, None]  # the hips' height if the body touches the floor
     in_camera = body.root * state["scale"]
     sight = apply(turn, in_camera)
-    if estimate.is_first.any():
+    if np.count_nonzero(estimate.is_first):
         _start(state, estimate, turn, sight, standing)
     state["camera"] += apply(state["turn"], in_camera) - sight  # a better up turns the world about the person
     state["turn"] = turn

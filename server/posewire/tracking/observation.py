@@ -70,7 +70,7 @@ def observe(
         present = (confidence > 0) & (outside < 0.01)
     else:
         present = (confidence >= _LEAST_CONFIDENCE) & (outside < 1)
-    if rows.shape[2] == 3 and (far := (outside > 0.1) & (confidence >= 0.5)).any():
+    if rows.shape[2] == 3 and np.count_nonzero(far := (outside > 0.1) & (confidence >= 0.5)):
         mostly = far.sum(1) > 0.75 * (confidence >= 0.5).sum(1)
         width, height = size[mostly.argmax(), 0]
         _refuse(mostly, f"the keypoints lie outside the {width:g} x {height:g} picture; is that its real size?")
@@ -78,7 +78,7 @@ def observe(
     found = (present.sum(1) >= _FEWEST_POINTS) & (present[:, 5:17].sum(1) >= _FEWEST_LIMB_POINTS)
     shown = present[..., None]
     highest, lowest = pixels.max(1, where=shown, initial=-np.inf), pixels.min(1, where=shown, initial=np.inf)
-    if (tiny := found & ((highest - lowest).max(1) < 4)).any():
+    if np.count_nonzero(tiny := found & ((highest - lowest).max(1) < 4)):
         normalised = tiny & (np.maximum(highest, -lowest).max(1) <= 2)
         _refuse(normalised, "keypoints must be in pixels, but these look normalised; multiply by the width and height")
         found &= ~tiny
@@ -97,7 +97,7 @@ def in_pixels(seen: Array, points: Array) -> Array:
 
 
 def _refuse(wrong: Array, cause: str) -> None:
-    if wrong.any():
+    if np.count_nonzero(wrong):
         raise InputError(f"frame {wrong.argmax()}: {cause}" if len(wrong) > 1 else cause)
 
 

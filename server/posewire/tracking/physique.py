@@ -36,7 +36,7 @@ def measure(state: Array, proportions: Array, elapsed_s: Array, is_first: Array)
 def fit(state: Array) -> Array:
     """Make new offsets for those whose measurements have changed enough, and say who they are."""
     changed = (np.abs(state["measured"] - state["fitted"]) * _METRES).max(1) > _WORTH_TELLING_M
-    if changed.any():
+    if np.count_nonzero(changed):
         state["fitted"][changed] = fitted = state["measured"][changed]
         offsets, height_m = skeleton.offsets_for(fitted[:, :_COUNT].clip(0.4, 1.8)), fitted[:, _COUNT]
         state["scale"][changed, 0] = scale = np.where(height_m > 0, skeleton.scale_for(offsets, height_m), 1)

@@ -28,7 +28,7 @@ def keep_sides(state: Array, points: Array, elapsed_s: Array) -> Array:
     moves = both[..., :2] - last[:, None, :, :2]
     sums = (np.hypot(moves[..., 0], moves[..., 1]) * usable[:, None]) @ _JUDGED_BY
     swapped = sums[:, 1] < _CLEARLY * sums[:, 0]
-    if swapped.any():
+    if np.count_nonzero(swapped):
         count = usable @ _JUDGED_BY
         spread = points[..., :2].var(1, where=points[..., 2:3] > 0).sum(1, keepdims=True) ** 0.5
         swapped &= (count >= 2) & (sums[:, 0] > _LEAST_JUMP * spread * count) & (elapsed_s <= _LONGEST_STEP_S)

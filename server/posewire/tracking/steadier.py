@@ -23,7 +23,7 @@ def steady(state: Array, rotations: Array, elapsed_s: Array, is_first: Array) ->
     """(people, joints, 3, 3) in and out."""
     seen, elapsed_s = xyzw_from_matrix(rotations), elapsed_s[:, None]
     xyzw, turning, usual = state["xyzw"], state["turning"], state["usual_surprise"]
-    if is_first.any():
+    if np.count_nonzero(is_first):
         xyzw[is_first], turning[is_first], usual[is_first] = seen[is_first], 0, 0.02
     follow, learn = gain(elapsed_s, _MEMORY_S)
     xyzw += turning * elapsed_s

@@ -60,7 +60,7 @@ def film(rng: Generator, motion: Motion) -> dict[str, Array]:
     arrays = {
         "points": points,
         "context": context,
-        "devices": _devices(rng, motion.time, world, joints),
+        "devices": _devices(rng, motion, world, joints),
         "rotations": world,
         "joints": joints - joints[:, :, :1],
         "proportions": np.repeat(motion.proportions[:, None], frames, 1),
@@ -100,14 +100,19 @@ def _in_frame(rng: Generator, plane: Array, lifelike: Array) -> Array:
     return np.minimum(plane - low[:, None, None], high[:, None, None] - plane).min(-1) > 0
 
 
-def _devices(rng: Generator, time: Array, world: Array, joints: Array) -> Array:
+def _devices(rng: Generator, motion: Motion, world: Array, joints: Array) -> Array:
     """A headset and controllers on some sequences, imperfectly worn and imperfectly aligned with the camera."""
-    batch = len(time)
-    tracked = (rng.random((batch, 1, 1)) < 0.2) & (rng.random((batch, 1, 3)) < (1, 0.9, 0.9))
+    time, batch = motion.time, len(motion.time)
+    tracked = (rng.random((batch, 1, 1)) < 0.24) & (rng.random((batch, 1, 3)) < (1, 0.9, 0.9))
     tracked = tracked & ~faults.spells(rng, time, 3, 0.1, 0.5)
     tracked &= tracked[..., :1]
-    misaligned = matrix_from_rotvec(rng.normal(0, 0.025, (batch, 1, 1, 3)))
-    at = joints[:, :, _WORN] + rng.normal(0, 0.01, (batch, 1, 3, 3))
-    offsets = apply(misaligned, at - at[:, :, :1]) * rng.normal(1, 0.02, (batch, 1, 1, 1))
+    misaligned = matrix_from_rotvec(rng.normal(0, 0.018, (batch, 1, 1, 3)))
+    at = joints[:, :, _WORN] + rng.normal(0, 0.009, (batch, 1, 3, 3))
+    offsets, scale = at - at[:, :, :1], rng.normal(1, 0.015, (batch, 1, 1, 1))
+    offsets[:, :, 0] = inputs.HEAD_STRIDE_S * np.gradient(at[:, :, 0], axis=1) / np.gradient(time, axis=1)[..., None]
+    first = np.ones_like(at[..., :1])
+    first[:, :, :1] = motion.joints[:, :, _WORN[:1], 1:2] * scale / inputs.HEAD_HEIGHT_M
     axes = misaligned @ world[:, :, _WORN] @ matrix_from_rotvec(rng.normal(0, 0.1, (batch, 1, 3, 3)))
-    return np.concatenate([np.ones_like(at[..., :1]), offsets, axes[..., 0], axes[..., 1]], -1) * tracked[..., None]
+    return (
+        np.concatenate([first, apply(misaligned, offsets) * scale, axes[..., 0], axes[..., 1]], -1) * tracked[..., None]
+    )

@@ -65,14 +65,15 @@ class Kinematics(nn.Module):
         to_camera = view.axes.mT
         axes = self.axes((six.unflatten(-1, (-1, 3)) @ to_camera).flatten(-2))
         proportions = 1 + PROPORTION_SPREAD * raw_proportions
-        root, velocity, up = (torch.stack([self.root(root, view), velocity, unit(up)], -2) @ to_camera).unbind(-2)
+        vectors = torch.cat([self.root(root, view), velocity, unit(up)], -1).unflatten(-1, (3, 3)) @ to_camera
+        root, velocity, up = vectors.flatten(-2).split([3] * 3, -1)
         joints = self.joints(axes, proportions).mT
         return Body(axes.mT @ self.rest_axes, joints, proportions, root, velocity, up, contacts)
 
     @staticmethod
     def axes(six: Tensor) -> Tensor:
         """(…, 22 × 6) to orthonormal (…, joint, axis, xyz)."""
-        return torch.stack(orthonormal(*six.unflatten(-1, (-1, 2, 3)).unbind(-2)), -2)
+        return torch.cat(orthonormal(*six.unflatten(-1, (-1, 6)).split([3, 3], -1)), -1).unflatten(-1, (3, 3))
 
     def joints(self, axes: Tensor, proportions: Tensor) -> Tensor:
         """(…, xyz, joint), relative to the hips."""

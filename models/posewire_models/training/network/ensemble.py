@@ -44,7 +44,8 @@ class Encoders(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """(rows, size) to (rows, 6 × count)."""
         first, second, last = self.weights
-        hidden = functional.silu(features[None] @ first + self.biases[0].to(features.dtype))
+        hidden = features @ first.transpose(0, 1).flatten(1) + self.biases[0].flatten().to(features.dtype)
+        hidden = functional.silu(hidden).unflatten(1, (len(first), -1)).transpose(0, 1)
         hidden = hidden + functional.silu(hidden @ second + self.biases[1].to(features.dtype))
         return ((hidden @ last).float() + self.biases[2]).transpose(0, 1).flatten(1)
 
@@ -73,7 +74,7 @@ class Half(nn.Module):
         """The half's points, and the NSRM matrix: the bearing from each to each other one."""
         values = torch.cat([view.xy, points[..., 2:] * view.present, view.present], -1).mT @ self.mix
         values = values / values[..., 4:, :].clamp(min=1)
-        xy, present = values[..., :2, :], values[..., 4:, :]
+        xy, _, present = values.split([2, 2, 1], -2)
         both = (present @ self.pairs.abs() - 1).clamp(min=0)
         gaps = xy @ self.pairs
         bearings = gaps * both / ((gaps * gaps).sum(-2, keepdim=True) + 0.003).sqrt()  # soft where points meet

@@ -60,7 +60,7 @@ class CanonicalView(nn.Module):
         back = -(unit(rays) * weight).sum(-2) + points.new_tensor([0, 0, 1e-6])
         hint = context[..., inputs.UP_HINT]
         z, y, minus_x = orthonormal(back, hint)
-        axes = torch.stack([-minus_x, y, z], -1)
+        axes = torch.cat([-minus_x, y, z], -1).unflatten(-1, (3, 3)).mT
         xy = project(rays, axes)
         scale = (xy.square() * weight).sum((-1, -2), keepdim=True).sqrt().clamp(min=0.005)
         features = [

@@ -33,7 +33,8 @@ class Sighting(NamedTuple):
     head: Array  # (3, 3) its rotation
     up: Array
     up_is_measured: bool
-    sure: Array  # (3,) from 0 to 1
+    sure: Array  # (3,) 1 for those that are seen and surely wear their device
+    both_move: bool  # both wrists are seen, and somebody is moving both controllers
 
 
 class Alignment:
@@ -84,7 +85,7 @@ class Alignment:
         errors = np.vstack([gaps, np.vstack([seen.head.T[::2], seen.up]) - axes])
         slopes, errors = (weights @ slopes).reshape(-1, 7), (weights @ errors[..., None]).ravel()
 
-        misfit_m = max(apart[0], apart[1:].min() if seen.sure[1:].all() else 0)
+        misfit_m = max(apart[0], apart[1:].min() if seen.both_move else 0)
         self._misfit_m += (misfit_m - self._misfit_m) * gain(elapsed_s, _MISFIT_MEMORY_S).item()
         memory_s = min(_MEMORY_S * min(1, _FITS_M / (self._misfit_m + 1e-9)) ** 4, 0.3 + self._age_s / 2)
         self._information = self._information * math.exp(-elapsed_s / memory_s) + slopes.T @ slopes * elapsed_s

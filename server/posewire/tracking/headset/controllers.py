@@ -22,6 +22,10 @@ class Controllers:
         self._still_s, self._doubt_s = np.zeros(2), np.zeros(2)
         self._is_first = True
 
+    @property
+    def is_moving(self) -> Array:
+        return self._still_s == 0
+
     def step(self, worn: Worn, apart_m: Array, elapsed_s: float) -> None:
         """`apart_m` is NaN for a wrist that the camera cannot vouch for."""
         is_still = norm(worn.velocities[1:])[:, 0] < _STILL_M_S

@@ -10,9 +10,11 @@ from posewire.tracking.estimator import USUAL_STEP_S, Estimate
 from posewire.tracking.headset.alignment import Alignment, Sighting
 from posewire.tracking.headset.alone import Alone
 from posewire.tracking.headset.controllers import Controllers
+from posewire.tracking.headset.footing import Footing
 from posewire.tracking.headset.history import History, Worn
 from posewire.tracking.headset.wearing import hang, wear
 from posewire.tracking.pose import Pose
+from posewire_models import inputs
 from posewire_models.inputs import sided
 from posewire_protocol import limbs, skeleton
 from posewire_protocol.arrays import Array, apply, norm, unit
@@ -33,6 +35,7 @@ class Fusion:
         self.history, self.alignment = History(), Alignment()
         self.height_m: float | None = None  # as the headset measures it
         self._controllers, self._feet = Controllers(), np.zeros(1, feet.STATE)
+        self._footing = Footing()
         self._worn: Worn | None = None
         self._alone: Alone | None = None
         self._last: Pose | None = None  # the last fused pose
@@ -59,9 +62,11 @@ class Fusion:
         has_frame = seen["size"].any()
         self._worn = worn = self.history.at(seen["headset_t"] + self.alignment.delay_s * has_frame)
         if worn and self.alignment.is_settled:
-            parts = [(worn.positions - worn.positions[0]) / scale, worn.rotations[..., 0], worn.rotations[..., 1]]
+            offsets = np.vstack([inputs.HEAD_STRIDE_S * worn.velocities[0], worn.positions[1:] - worn.positions[0]])
+            parts = [offsets.clip(-3, 3) / scale, worn.rotations[..., 0], worn.rotations[..., 1]]
+            first = [[min(max(worn.positions[0, 1] / scale / inputs.HEAD_HEIGHT_M, 0), 1.6)], [1], [1]]
             used = np.append(True, self._controllers.held & worn.tracked[1:])[:, None]
-            seen["devices"] = np.hstack([used, *(part @ self.alignment.turn for part in parts)]) * used
+            seen["devices"] = np.hstack([first, *(part @ self.alignment.turn for part in parts)]) * used
             if FEED_UP and not seen["up"].any():
                 seen["up"] = self.alignment.turn[1]
 
@@ -82,9 +87,10 @@ class Fusion:
             self._leaving = xyzw_from_matrix(self._last.world_rotations()), self._last.positions()[_ANKLES], 0.0
         if estimate and by_camera:
             self._alone = None
-            world, ankles, contacts = self._from_camera(estimate, worn, offsets, elapsed_s)
+            world, ankles, contacts = self._from_camera(estimate, worn, offsets, scale, elapsed_s)
         else:
-            if self.height_m is None or not self._height_weight:
+            self._footing = Footing()
+            if not self._height_weight:
                 self._measure_alone(worn)
             self._alone = self._alone or Alone(worn, self._last.positions()[_ANKLES] if self._last else None)
             world, ankles, contacts = self._alone.step(worn, offsets, elapsed_s)
@@ -107,18 +113,22 @@ class Fusion:
         visible = wrists[:, 2] >= _SURE
         positions[1:, :2] = np.where(visible[:, None], wrists[:, :2] * -positions[1:, 2:], positions[1:, :2])
         sure = np.append(1.0, visible & worn.tracked[1:] & self._controllers.held)
+        both_move = bool((visible & worn.tracked[1:] & self._controllers.is_moving).all())
         up_is_measured = bool(seen["up"].any()) and not FEED_UP
         self.alignment.step(
-            Sighting(positions, body.rotations[WORN_ON[0]], body.up, up_is_measured, sure), worn, elapsed_s
+            Sighting(positions, body.rotations[WORN_ON[0]], body.up, up_is_measured, sure, both_move), worn, elapsed_s
         )
         gaps = positions - self.alignment.in_camera(worn.positions)
         gaps, along = gaps[1:] - gaps[0], unit(positions[0])
         return np.where(visible & self.alignment.is_settled, norm(gaps - np.outer(gaps @ along, along))[:, 0], np.nan)
 
     def _from_camera(
-        self, estimate: Estimate, worn: Worn, offsets: Array, elapsed_s: float
+        self, estimate: Estimate, worn: Worn, offsets: Array, scale: float, elapsed_s: float
     ) -> tuple[Array, Array, Array]:
         world, contacts = self.alignment.turn @ estimate.body.rotations, estimate.body.contacts
+        rays = skeleton.positions(world, offsets) + self.alignment.turn @ estimate.body.root * scale
+        camera, contact = self.alignment.in_headset(np.zeros(3)), float(contacts.max() ** 2 * estimate.sees_feet[0])
+        world = self._footing.step(hang(world, offsets, worn), rays, camera, contact, elapsed_s) @ world
         joints = hang(world, offsets, worn)
         clearance, head = skeleton.lowest_point(joints), worn.positions[0, 1]
         grounded = float(max(contacts.max(), ~estimate.sees_feet[0]))
