@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -26,7 +26,7 @@ class Shelf:
     """Safe places in `root` for strangers' files. Those from one folder stay together, and none replaces another."""
 
     def __init__(self, root: Path) -> None:
-        self._new_folder = lambda: Path(tempfile.mkdtemp(dir=root))
+        self._new_folder: Callable[[], Path] = lambda: Path(tempfile.mkdtemp(dir=root))
         self._folders: dict[str, Path] = defaultdict(self._new_folder)
 
     def place(self, name: str) -> Path:
