@@ -82,16 +82,16 @@ def press(page, button):
 
 
 @contextmanager
-def filming(browser, video, folder, fps=15):
-    """Another Chromium, whose camera plays this video over and over."""
-    capture, path = cv2.VideoCapture(str(video)), folder / "camera.y4m"
-    step, frames = round(capture.get(cv2.CAP_PROP_FPS) / fps), []
-    while capture.grab():
-        if capture.get(cv2.CAP_PROP_POS_FRAMES) % step == 0:
+def filming(browser, video, numbers, folder, fps=15):
+    """Another Chromium, whose camera plays these frames of a video over and over."""
+    capture, path, frames = cv2.VideoCapture(str(video)), folder / "camera.y4m", {}
+    for number in range(max(numbers) + 1):
+        capture.grab()
+        if number in numbers:
             picture = cv2.resize(capture.retrieve()[1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            frames.append(b"FRAME\n" + cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420).tobytes())
+            frames[number] = b"FRAME\n" + cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420).tobytes()
     header = f"YUV4MPEG2 W{picture.shape[1]} H{picture.shape[0]} F{fps}:1 Ip A1:1 C420jpeg\n"
-    path.write_bytes(header.encode() + b"".join(frames))
+    path.write_bytes(header.encode() + b"".join(frames[number] for number in numbers))
     flags = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={path}"]
     with browser.browser_type.launch(executable_path=chromium(), args=flags) as other:
         yield other

@@ -18,6 +18,7 @@ def invitation(lan, room):
 
 @pytest.fixture(scope="package")
 def phone_browser(browser, data, detector, tmp_path_factory):
-    """Its camera sees somebody squat."""
-    with filming(browser, data / "video_truth/opencap_squat.mp4", tmp_path_factory.mktemp("camera")) as other:
+    """Its camera sees somebody squat, with a pause at the top and the bottom that a slow computer cannot miss."""
+    numbers = [*[12] * 35, *range(12, 82, 4), *[82] * 35, *range(82, 150, 4)]
+    with filming(browser, data / "video_truth/opencap_squat.mp4", numbers, tmp_path_factory.mktemp("camera")) as other:
         yield other

@@ -1,3 +1,5 @@
+import time
+
 import cv2
 import numpy as np
 import pytest
@@ -44,18 +46,22 @@ def test_a_squat_before_the_phone_bends_the_avatars_knees_in_the_headset(phone_b
             return float(spans[-1] / max(spans))
 
         def watch_squats(within, wear):
-            """Each knee's bend in degrees while the person is seen upright, and while they are seen low."""
-            upright, low = [], []
+            """Compare each knee's bend, in degrees, once the person has been upright or low for a moment."""
+            upright, low, shares = [], [], []
 
             def look():
                 wear(share := stature())
-                if min(spans) < 0.8 * max(spans) and not 0.8 < share < 0.97:
+                shares.append((now := time.monotonic(), share))
+                moved = max((then for then, old in shares if abs(old - share) > 0.04), default=shares[0][0])
+                is_still = any(moved < then < now - 0.8 for then, _ in shares)
+                if is_still and min(spans) < 0.8 * max(spans) and not 0.8 < share < 0.95:
                     (low if share <= 0.8 else upright).append(headset.evaluate(KNEES, within))
-                return min(len(upright), len(low)) >= 8
+                return min(len(upright), len(low)) >= 3
 
             until(phone, look)
             print(f"knees upright {np.median(upright, 0).round()}, squatting {np.median(low, 0).round()}")
-            assert (np.median(low, 0) > np.maximum(60, np.median(upright, 0) + 25)).all()
+            assert (np.median(upright, 0) < 45).all()
+            assert (np.median(low, 0) > 70).all()
 
         # From the camera alone, and then with a headset that goes down with the person's nose.
         watch_squats("Body", lambda share: None)

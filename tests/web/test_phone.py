@@ -56,7 +56,9 @@ def test_only_the_preview_is_mirrored_and_a_replaced_phone_gives_way(phone_brows
         assert page.evaluate("overlay.getContext('2d').getImageData(0, 0, 999, 999).data.some(Boolean)")
 
         page.get_by_label("Camera", exact=True).select_option(index=0)
-        until(page, lambda: traffic.sockets == 2 and traffic.sent[-1].get("seq", 0) > 1)
+        until(page, lambda: sum(message["type"] == "hello" for message in traffic.sent) == 2)
+        traffic.received.clear()
+        until(page, lambda: len(traffic.poses) > 2)
 
         with lan.socket(room, "camera") as rival:
             expect(page.locator("#advice")).to_have_text("Another camera took over")
