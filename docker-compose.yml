@@ -31,6 +31,8 @@ services:
     user: "10001" # the owner of the certificate
     restart: unless-stopped
     cap_drop: [ALL]
+    environment:
+      POSEWIRE_HOST: 0.0.0.0 # inside the container; the host publishes it on loopback only
     ports:
       - 127.0.0.1:8000:8000
       - 8443:8443

@@ -67,7 +67,8 @@ class Crowd:
         tally, seconds = self._tally, time.perf_counter() - self._tally.since
         median, p99 = 1000 * np.percentile(tally.ages, (50, 99))
         print(
-            f"{rooms} keypoint rooms at {tally.sent / seconds / rooms:.1f} Hz: {len(tally.ages) / tally.sent:.1%} delivered; "
+            f"{rooms} keypoint rooms at {tally.sent / seconds / rooms:.1f} Hz: "
+            f"{len(tally.ages) / tally.sent:.1%} delivered; "
             f"age median {median:.1f}, p99 {p99:.1f} ms; server at {cpu_s / seconds:.0%} of a core, "
             f"{self._server.process.memory_info().rss / 1e6:.0f} MB",
             flush=True,

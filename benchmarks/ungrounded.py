@@ -19,5 +19,5 @@ def place(state: Array, estimate: Estimate) -> tuple[Array, Array, Array]:
 
 if __name__ == "__main__":
     grounding.ground = place
-    steadier.steady = lambda state, rotations, elapsed_s, is_first: rotations
+    steadier.steady = lambda state, rotations, elapsed_s, is_first, is_picture: rotations
     main()

@@ -6,8 +6,8 @@ has zero rotation.
 points   (27, 4)  for each of POINTS: x and y on the plane one unit ahead, confidence (0 is missing), and the detector's
                   guess of how many metres nearer than the hips the point is
 context  (8,)     indexed by the constants below
-devices  (3, 10)  for the head and each hand, in a standard-size body, or zeros when it is not tracked. A hand has 1, its
-                  position relative to the head, and the x and y axes of its joint. The head has its height in
+devices  (3, 10)  for the head and each hand, in a standard-size body, or zeros when it is not tracked. A hand has 1,
+                  its position relative to the head, and the x and y axes of its joint. The head has its height in
                   HEAD_HEIGHT_M, how far it moves in HEAD_STRIDE_S, and its axes
 """
 

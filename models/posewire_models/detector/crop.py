@@ -55,7 +55,7 @@ class Crop(NamedTuple):
         return Crop(x, y, side, self.angle + min(1, 0.25 + 3 * abs(turn)) * turn)
 
     def cut(self, image: Array, size: int, width: int | None = None) -> Array:
-        """The crop of a BGR picture as BGRA (size, size, 4), or its middle `width` columns; black beyond the picture."""
+        """The crop of a BGR picture as BGRA (size, size, 4), or its middle `width` columns; black off the picture."""
         width = width or size
         origin, step = self.to_picture(np.array([(size - width + 1) / 2, 0.5]) / size), self._axes() / size
         if self.side > 2.5 * size:  # sampling so sparsely would turn fine texture into noise

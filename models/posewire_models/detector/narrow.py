@@ -1,6 +1,7 @@
 """Let the landmark network take a strip from the middle of its square, since a standing person fills only that.
 
-All of it is convolutional but the last layers, which get the strip's features with their edges repeated to fill the square.
+All of it is convolutional but the last layers, which get the strip's features, with their edges repeated to
+fill the square.
 """
 
 import numpy as np

@@ -13,6 +13,8 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.exceptions import InvalidState
 
 from posewire.service.access.addresses import Addresses, is_loopback
 from posewire.service.access.certificate import ensure_certificate
@@ -37,6 +39,15 @@ def listen(host: str, port: int, advice: str) -> socket.socket:
     return listener
 
 
+class _Sockets(WebSocketsSansIOProtocol):
+    def shutdown(self) -> None:
+        """uvicorn's own fails on a socket that its peer has just closed, and then closes none of the others."""
+        try:
+            super().shutdown()
+        except InvalidState:
+            self.transport.close()
+
+
 class _Server(uvicorn.Server):
     def __init__(self, guard: ASGIApp, listener: socket.socket, certificate: Path | None = None) -> None:
         config = uvicorn.Config(
@@ -47,6 +58,7 @@ class _Server(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             ssl_certfile=certificate,
+            ws=_Sockets,
             ws_max_size=messages.MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
             ws_ping_interval=10,

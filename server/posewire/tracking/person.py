@@ -14,6 +14,7 @@ from posewire.tracking.estimator import Estimate
 from posewire.tracking.headset.fusion import Fusion
 from posewire.tracking.observation import in_pixels
 from posewire.tracking.pose import Pose, t_pose
+from posewire_models import inputs
 from posewire_models.lifter import Lifter
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array
@@ -47,7 +48,8 @@ def step(people: Sequence[Person], seen: Array) -> list[Pose]:
     if present:
         state = gather(present)
         estimate = estimator.estimate(present[0].lifter, [person.past for person in present], state, found)
-        rotations = steadier.steady(state, estimate.body.rotations, estimate.elapsed_s, estimate.is_first)
+        is_picture = found["context"][:, inputs.HAS_DEPTH]
+        rotations = steadier.steady(state, estimate.body.rotations, estimate.elapsed_s, estimate.is_first, is_picture)
         estimate = estimate._replace(body=estimate.body._replace(rotations=rotations))
         changed = physique.measure(state, estimate.body.proportions, estimate.elapsed_s, estimate.is_first)
         place(present, state, found, estimate, changed)

@@ -15,12 +15,12 @@ from posewire_protocol.skeleton import JOINTS
 STATE = [("xyzw", float, (len(JOINTS), 4)), ("turning", float, (len(JOINTS), 4)), ("usual_surprise", float, (1, 1))]
 _MEMORY_S = np.array([0.025, 0.05])[:, None, None, None]  # of the rotations and their speed, and of the surprise
 _LEAD_S = 0.004  # makes up for the filter's own delay when speed changes
-_SURPRISE_GROWTH = 1.5
+_GROWTH, _GROWTH_IN_PICTURES = 6.0, 1.5  # of the surprise, beyond which a frame is discounted
 _MEAN = np.full((1, len(JOINTS)), 1 / len(JOINTS))
 
 
-def steady(state: Array, rotations: Array, elapsed_s: Array, is_first: Array) -> Array:
-    """(people, joints, 3, 3) in and out."""
+def steady(state: Array, rotations: Array, elapsed_s: Array, is_first: Array, is_picture: Array) -> Array:
+    """(people, joints, 3, 3) in and out. Our own detector, behind a picture, is known to blunder."""
     seen, elapsed_s = xyzw_from_matrix(rotations), elapsed_s[:, None]
     xyzw, turning, usual = state["xyzw"], state["turning"], state["usual_surprise"]
     if np.count_nonzero(is_first):
@@ -29,7 +29,8 @@ def steady(state: Array, rotations: Array, elapsed_s: Array, is_first: Array) ->
     xyzw += turning * elapsed_s
     error = np.copysign(1, dot(seen, xyzw)) * seen - xyzw
     surprise = _MEAN @ norm(error) + 1e-9
-    trust = np.minimum(1, (_SURPRISE_GROWTH * usual + (0.001 + 1.5 * elapsed_s * elapsed_s)) / surprise)
+    growth = np.where(is_picture, _GROWTH_IN_PICTURES, _GROWTH)[:, None, None]
+    trust = np.minimum(1, (growth * usual + (0.001 + 1.5 * elapsed_s * elapsed_s)) / surprise)
     usual += (trust * surprise - usual) * learn
     follow *= trust
     xyzw += error * follow

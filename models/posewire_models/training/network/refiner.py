@@ -99,7 +99,7 @@ class Refiner(nn.Module):
         past: Past | None,
         low_precision: bool = False,
     ) -> tuple[Tensor, Tensor, Kept]:
-        """Improve on `first`, the ensemble's raw body and proportions: for a whole sequence, or a frame and its past."""
+        """Improve on `first`, the ensemble's raw body and proportions: for a sequence, or a frame and its past."""
         step, rays = context[..., inputs.TIME_STEP], view.rays.flatten(2)
         age = past.ages if past else _ages(step)  # (batch, new frames, all frames)
         in_window = (age < inputs.NEVER).float()

@@ -138,7 +138,7 @@ class Fusion:
                 elapsed_s,
                 grounded**2 * (0.05 + estimate.sees_feet[0]),
             )
-        ankles = joints[_ANKLES] - (0, clearance * (1 if clearance < 0 else grounded * FLOOR), 0)
+        ankles = joints[_ANKLES] - (0, clearance * (1 if clearance < 0 else grounded), 0)
         chance = (contacts[:2] * estimate.sees_feet)[None]
         return world, feet.hold(self._feet, ankles[None], chance, np.array([[elapsed_s]]))[0], contacts[:2]
 
@@ -178,6 +178,3 @@ class Fusion:
         rotations = np.vstack([xyzw_from_matrix(turn @ hips), pose.rotations[1:]])
         self._last = replace(pose, root=apply(turn, pose.root) + shift, rotations=rotations)
         return self._last
-
-
-FLOOR = 1.0
