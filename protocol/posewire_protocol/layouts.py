@@ -1,6 +1,7 @@
 """The orders in which 2D pose estimators list their keypoints. Left and right are the person's own."""
 
 import re
+from functools import lru_cache
 
 from posewire_protocol.errors import InputError
 
@@ -45,6 +46,7 @@ LAYOUTS: dict[str, tuple[str, ...]] = {
 }
 
 
+@lru_cache(maxsize=64)
 def layout_name(spelling: str) -> str:
     """The key in LAYOUTS for a name in any letter case and with any separators: "BODY_25" is "body25"."""
     name = re.sub(r"[\s_-]", "", spelling).lower()
