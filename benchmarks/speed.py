@@ -22,10 +22,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from http_calls import time_http
 
 from crowd import time_crowd
 from failover import time_failover
+from http_calls import time_http
 from live import POSEWIRE, Server, Timing, serving, time_stream
 from posewire import Tracker
 from posewire.files.keypoints import read_keypoints
@@ -159,7 +159,7 @@ def time_command_line(video: Path) -> None:
         long.write_text(
             json.dumps(clip | {"keypoints": list(itertools.islice(itertools.cycle(clip["keypoints"]), 18_000))})
         )
-        many = [shutil.copy(CLIP, Path(folder) / f"{number}.json") for number in range(100)]
+        many = [Path(shutil.copy(CLIP, Path(folder) / f"{number}.json")) for number in range(100)]
         for name, sources in {
             "a 6 s clip": [CLIP],
             "a 10 min clip": [long],

@@ -21,7 +21,8 @@ from posewire_models.lifter import DEFAULT_MODEL
 from posewire_models.training.data import corpus
 from posewire_models.training.data.clip import RATE, Clip
 from posewire_models.training.data.filming import choose_cameras
-from posewire_models.training.losses import LIMB_JOINTS, aligned_error
+from posewire_models.training.measures import aligned_error
+from posewire_models.training.network.body import LIMB_JOINTS
 from posewire_models.training.studio.figure import Wardrobe
 from posewire_models.training.studio.renderer import Renderer
 from posewire_protocol import skeleton

@@ -65,8 +65,9 @@ class OscSender(ABC):
             bundles[-1].add_content(message)
             size += _SIZE_FIELD + message.size
         try:
-            for bundle in bundles if (target := self.target) else ():
-                self._socket.sendto(bundle.build().dgram, target)
+            if target := self.target:  # read once, since discovery changes it from another thread
+                for bundle in bundles:
+                    self._socket.sendto(bundle.build().dgram, target)
             self._trouble = ""
         except OSError as error:
             self._trouble = f" cannot be reached ({error.strerror})"

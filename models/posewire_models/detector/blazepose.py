@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from posewire_models.detector.crop import Crop
@@ -33,6 +34,8 @@ class Sighting(NamedTuple):
     presence: float  # chance that the crop holds a person at all
     clarity: float  # mean height of the body's eight best heat maps; things that only resemble people score low
     crop: Crop  # where to look in the next picture
+    read_from: Crop
+    grey: Array  # what the network saw there
 
 
 def _sigmoid(logits: Array) -> Array:
@@ -70,7 +73,8 @@ class BlazePose:
     def read(self, image: Array, crop: Crop, reach: float = 0.5) -> Sighting:
         """The points of whoever is in the middle of `crop`, and within `reach` of its side to the left and right."""
         width = min(max(math.ceil(2 * reach * LANDMARK_SIZE / _STRIP_STEP), 3) * _STRIP_STEP, LANDMARK_SIZE)
-        raw, presence, heat, rough = self._landmarks.run(None, {"image": crop.cut(image, LANDMARK_SIZE, width)[None]})
+        strip = crop.cut(image, LANDMARK_SIZE, width)
+        raw, presence, heat, rough = self._landmarks.run(None, {"image": strip[None]})
         raw = raw.reshape(-1, 5)
         sharpened, peaks = _sharpen(raw[: _BODY_POINTS + 2, :2] / LANDMARK_SIZE, heat[0])
         pixels = crop.to_picture(sharpened)
@@ -80,6 +84,8 @@ class BlazePose:
             presence.item(),
             float(np.sort(peaks[_LIMBS])[-8:].mean()),
             Crop.around(*pixels[_BODY_POINTS:]),
+            crop,
+            cv2.cvtColor(strip, cv2.COLOR_BGRA2GRAY),
         )
 
 

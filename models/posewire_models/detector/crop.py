@@ -33,15 +33,13 @@ class Crop(NamedTuple):
         """(*, 2), from 0 to 1 across the crop, to pixels."""
         return (points - 0.5) @ self._axes() + (self.x, self.y)
 
+    def from_picture(self, pixels: Array) -> Array:
+        """The reverse."""
+        return (pixels - (self.x, self.y)) @ self._axes().T / self.side**2 + 0.5
+
     def scaled(self, factor: float) -> "Crop":
         """The same place in a picture that is `factor` times as large."""
         return Crop(self.x * factor, self.y * factor, self.side * factor, self.angle)
-
-    def across(self, points: Array) -> float:
-        """How far the furthest of these pixels (*, 2) is from the crop's upright middle line, in sides."""
-        return (
-            float(np.abs((points - (self.x, self.y)) @ (math.cos(self.angle), math.sin(self.angle))).max()) / self.side
-        )
 
     def distance(self, other: "Crop") -> float:
         """How unlike in place and size the two are, in sides."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from posewire_models.detector import flow
 from posewire_models.detector.blazepose import LANDMARK_SIZE, BlazePose, Sighting
 from posewire_models.detector.clothes import TRUNK, likeness, look_of
 from posewire_models.detector.crop import Crop
@@ -20,6 +21,7 @@ _LOYAL_S = 1.0  # and for this long, let nobody who looks different take their p
 _DOUBT_S = 4.0  # after following somebody who looks different for this long, believe that the light has changed
 _SEARCH_EVERY_S = 0.09  # an empty room costs a search this often, not one a frame
 _CHECK_EVERY_S = 0.7  # a search takes several frames' time, so it is rarer while somebody is being followed
+_CARRY_S = 0.045  # at 24 pictures a second and more, every other one may do without the network
 _FACE_POINTS, _GREY = 11, (128, 128, 128)
 _SPARE, _REACHING = (
     0.04,
@@ -36,6 +38,8 @@ class Follower:
         self._look: Array | None = None
         self._unseen_s = self._unsearched_s = self._unrecognised_s = math.inf
         self._reach = 0.5  # of the crop's side, to the left or right, that the person took up in the last picture
+        self._last_read: Sighting | None = None  # unless the last picture was carried, or had nobody
+        self._carried_s = 0.0
         self._searches, self._shape = 0, (0, 0)
 
     @property
@@ -47,6 +51,11 @@ class Follower:
         """The person in the next BGR picture, or None when they are not in it."""
         if image.shape[:2] != self._shape:
             self._resize(*image.shape[:2])
+        last, self._last_read = self._last_read, None
+        if last and elapsed_s < _CARRY_S and (carried := flow.carry(last, image)):
+            self._carried_s = elapsed_s
+            return carried
+        elapsed_s, self._carried_s = elapsed_s + self._carried_s, 0.0
         sighting = self._follow(image, self._crop, elapsed_s) if self._crop and self._unseen_s <= _WAIT_S else None
         self._unseen_s += elapsed_s
         self._reach = 0.5
@@ -59,6 +68,7 @@ class Follower:
                 sighting, look = found, look_of(image, found.points)
         if sighting is not None and look is not None:
             self._remember(sighting, look, elapsed_s)
+        self._last_read = sighting
         return sighting
 
     def _resize(self, height: int, width: int) -> None:
@@ -69,7 +79,7 @@ class Follower:
         else:
             self._crop = self._home = None
             self._unseen_s = self._unsearched_s = math.inf
-        self._shape = height, width
+        self._shape, self._last_read = (height, width), None
 
     def _is_time_to_search(self, sighting: Sighting | None, look: Array | None) -> bool:
         """Somebody who looks different but has not left the spot has only turned or crouched."""
@@ -95,7 +105,7 @@ class Follower:
         if self._look is None or self._unseen_s > _LOYAL_S or self._unrecognised_s > _DOUBT_S:
             self._look = look
         self._crop, self._unseen_s = (self._crop or sighting.crop).towards(sighting.crop), 0
-        self._reach = self._crop.across(sighting.points[:, :2])
+        self._reach = float(np.abs(self._crop.from_picture(sighting.points[:, :2])[:, 0] - 0.5).max())
         if (alike := self._likeness(look)) >= _ALIKE:
             self._unrecognised_s = 0
         if alike >= _SURELY_ALIKE:

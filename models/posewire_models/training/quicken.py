@@ -23,7 +23,7 @@ def quicken(model: onnx.ModelProto, parameters: set[str]) -> None:
     for node in model.graph.node:
         if trained.intersection(node.input) and fixed.keys() >= set(node.input):
             values = ReferenceEvaluator(node).run(None, {name: fixed[name] for name in node.input})
-            fixed.update(zip(node.output, values, strict=True))
+            fixed.update(zip(node.output, map(np.asarray, values), strict=True))
             trained.update(node.output)
         weights = fixed[node.input[1]] if node.op_type == "MatMul" and node.input[1] in trained else np.zeros(0)
         if weights.ndim == 2 and weights.size >= _SMALLEST:

@@ -1,13 +1,12 @@
 """Options and output that several commands share."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 
-from posewire.files.clip import Clip
+from posewire.files.clip import Clip, parse_size
 from posewire.files.keypoints import is_keypoint_file, read_keypoints
 from posewire.files.video import Video
 from posewire_protocol.errors import InputError
@@ -43,11 +42,3 @@ def open_input(
     if size or fps or layout:
         raise InputError("--size, --fps and --layout are for keypoint files; a video carries its own")
     return Video(path)
-
-
-def parse_size(size: str | None) -> tuple[int, int] | None:
-    """The width and height in what was typed after --size."""
-    sides = re.fullmatch(r"\s*(\d{1,9})\s*[xX×*,]\s*(\d{1,9})\s*", size or "")
-    if size and not sides:
-        raise InputError(f"--size must be like 1280x720, not {size}")
-    return (int(sides[1]), int(sides[2])) if sides else None

@@ -111,11 +111,9 @@ def _outputs(
     for address in filter(None, (vrchat_address, vmc_address)):
         split_address(address, 1)
     sites = trackers and trackers.lower().replace(",", " ").split()
-    given = {"vrchat": (vrchat, {"address": vrchat_address, "trackers": sites}), "vmc": (vmc, {"address": vmc_address})}
-    return api.Outputs.model_validate(
-        {
-            name: {field: value for field, value in fields.items() if value}
-            for name, (is_on, fields) in given.items()
-            if is_on or any(fields.values())
-        }
-    )
+    chosen = {}
+    if vrchat or vrchat_address or sites:
+        chosen["vrchat"] = {"address": vrchat_address, "trackers": sites or api.VrchatOutput().trackers}
+    if vmc or vmc_address:
+        chosen["vmc"] = {"address": vmc_address or api.VmcOutput().address}
+    return api.Outputs.model_validate(chosen)

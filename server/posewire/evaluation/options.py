@@ -1,14 +1,12 @@
 """What can be chosen about a run, alike on the command line and over HTTP."""
 
-import re
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from posewire.files.clip import parse_size
 from posewire_protocol.layouts import LAYOUTS
 from posewire_protocol.messages import FocalLength, PersonHeight
-
-_SIZE = r"^\s*([1-9][0-9]{1,4})\s*[xX×*,]\s*([1-9][0-9]{1,4})\s*$"
 
 
 class Options(BaseModel):
@@ -31,11 +29,9 @@ class Options(BaseModel):
     @field_validator("size")
     @classmethod
     def _is_a_size(cls, size: str | None) -> str | None:
-        if size and not re.match(_SIZE, size):
-            raise ValueError("must be like 1280x720")
+        parse_size(size)
         return size
 
     @property
     def picture_size(self) -> tuple[int, int] | None:
-        sides = re.match(_SIZE, self.size or "")
-        return (int(sides[1]), int(sides[2])) if sides else None
+        return parse_size(self.size)

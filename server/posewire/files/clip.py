@@ -1,11 +1,13 @@
 """One person's 2D keypoints, frame by frame, whichever file they came from."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from posewire.tracking.observation import observe
 from posewire_protocol.arrays import Array
+from posewire_protocol.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,11 @@ class Clip:
 
     def observations(self) -> Array:
         return observe(self.times, self.size, self.layout, self.keypoints, self.focal_px)
+
+
+def parse_size(size: str | None) -> tuple[int, int] | None:
+    """The width and height in what was typed after --size."""
+    sides = re.fullmatch(r"\s*([1-9][0-9]{0,8})\s*[xX×*,]\s*([1-9][0-9]{0,8})\s*", size or "")
+    if size and not sides:
+        raise InputError(f"--size must be like 1280x720, not {size[:40]}")
+    return (int(sides[1]), int(sides[2])) if sides else None

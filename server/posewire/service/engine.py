@@ -21,7 +21,7 @@ from posewire.tracking.tracker import Tracker, track_together
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
-_MOST_AT_ONCE = 48
+_MOST_AT_ONCE = 32
 _CROWD, _GATHER_S = 12, 0.005  # with this many rooms sending, waiting for more of them saves much CPU
 _SLOWEST_S = 0.1  # rooms that wait this long for each turn are barely usable, so no more are let in
 _FEWEST_TO_BE_FULL = 3
@@ -120,7 +120,7 @@ def _observe(frames: list[Frame]) -> tuple[Array, list[int]]:
     groups = list(by_layout.values())
     while groups:
         rows = groups.pop()
-        layouts, sizes, points, focals, ups = zip(*(frames[row].content for row in rows), strict=True)  # type: ignore[misc]
+        layouts, sizes, points, focals, ups = zip(*(frames[row].content for row in rows), strict=True)
         try:
             observed = observe(
                 [frames[row].t for row in rows], sizes, layouts[0], np.array(points), focals, np.array(ups)

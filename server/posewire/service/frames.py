@@ -85,7 +85,7 @@ def _skeleton_message(data: bytes) -> bytes:
     message = messages.Skeleton(
         names=list(skeleton.JOINTS),
         parents=list(skeleton.PARENTS),
-        offsets=offsets.tolist(),
+        offsets=[(x, y, z) for x, y, z in offsets.tolist()],
         end_sites=dict(skeleton.END_SITES),
         hierarchy=bvh.hierarchy_text(offsets),
     )

@@ -31,7 +31,7 @@ def listen(host: str, port: int, advice: str) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise SetupError(f"cannot listen on {host}:{port} ({cause}); {advice}") from None
     # Accepted sockets inherit both. Left alone, the kernel would queue minutes of stale poses for a stalled viewer.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -23,27 +23,24 @@ class Recorder:
     """Time passes as on the camera's clock, and as on the server's from one camera or headset to the next."""
 
     def __init__(self, path: Path, room: str) -> None:
-        self._summary = api.Recording(id=path.stem, room=room, started_at=time.time(), seconds=0)
+        self.summary = api.Recording(id=path.stem, room=room, started_at=time.time(), seconds=0)
         path.touch(0o600, exist_ok=False)
         self._path, self._file = path, path.open("wb", buffering=0)
-        self._file.write(recording.header(room, self._summary.started_at))
+        self._file.write(recording.header(room, self.summary.started_at))
         self._poses: list[Pose] = []
         self._times: list[float] = []
         self._last: Frame | None = None
         self._count = 0
-
-    def summary(self) -> api.Recording:
-        return self._summary
 
     def add(self, frame: Frame, pose: Pose) -> None:
         if last := self._last:
             step_s = frame.t - last.t
             if frame.sender is not last.sender or not 0 < step_s < _LONGEST_STEP_S:
                 step_s = max(frame.received - last.received, 1e-3)
-            self._summary.seconds += step_s
+            self.summary.seconds += step_s
         self._last = frame
         self._poses.append(pose)
-        self._times.append(self._summary.seconds)
+        self._times.append(self.summary.seconds)
 
     def flush(self) -> bool:
         """Hand what is new to the system, after which it outlives a killed server. False if the recording must end."""
@@ -55,8 +52,8 @@ class Recorder:
         except OSError:
             is_whole = False
         if not is_whole:
-            logging.getLogger("posewire").error("The recording %s ends here: the disk is full.", self._summary.id)
-        return is_whole and self._summary.seconds < LONGEST_S and self._count < _MOST_FRAMES
+            logging.getLogger("posewire").error("The recording %s ends here: the disk is full.", self.summary.id)
+        return is_whole and self.summary.seconds < LONGEST_S and self._count < _MOST_FRAMES
 
     def close(self) -> None:
         self.flush()

@@ -146,7 +146,7 @@ class Room:
             frames_per_s=self.timing.frames_per_s,
             stages_ms=self.timing.stages_ms,
             height_m=self._height_m,
-            recording=self.recorder and self.recorder.summary(),
+            recording=self.recorder.summary if self.recorder else None,
             outputs=self.senders.wanted,
             sending_to=self.senders.status(),
         )

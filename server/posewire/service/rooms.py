@@ -68,7 +68,7 @@ class Rooms:
 
     def statuses(self) -> list[api.RoomStatus]:
         """Those of the other replicas too."""
-        found = {}
+        found: dict[str, api.RoomStatus] = {}
         for path, report in state.read_folder(self._report.parent) if self._settings.is_replica else ():
             if (age_s := time.time() - report["at"]) > 3600:
                 path.unlink(missing_ok=True)

@@ -67,7 +67,7 @@ def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -
         np.copyto(context[:, inputs.UP_HINT], given, where=is_measured)
     body = lifter.step(pasts, points, context, seen["devices"])
     is_body = np.abs(body.root).max(1) < _FURTHEST_M
-    if not is_body.all():  # nothing of it may linger
+    if np.count_nonzero(is_body) < len(seen):  # nothing of it may linger
         state["aspect"][~is_body] = 0
         body = Lifted(*(np.nan_to_num(array.clip(-_FURTHEST_M, _FURTHEST_M)) for array in body))
     if any_has_up:
@@ -75,27 +75,25 @@ def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -
 
     sees_feet = points[:, _LEFT_ANKLE, 2:3] + points[:, _RIGHT_ANKLE, 2:3] > 0
     ups = state["ups"]
-    ups += (body.up[:, None] * (0.1 + 0.9 * sees_feet)[:, None] - ups) * gain(elapsed_s[:, None], _UP_MEMORY_S)
+    ups += (np.where(sees_feet, body.up, 0.1 * body.up)[:, None] - ups) * gain(elapsed_s[:, None], _UP_MEMORY_S)
     up, recent = unit(ups).swapaxes(0, 1)
-    if np.count_nonzero(
-        moved := ((dot(up, recent) < _MOVED) & sees_feet) | has_up
-    ):  # a sensor needs only the quick average
+    moved = ((dot(up, recent) < _MOVED) & sees_feet) | has_up  # a sensor needs only the quick average
+    if np.count_nonzero(moved):
         np.copyto(ups[:, 0], ups[:, 1] * (_UP_MEMORY_S[1] / _UP_MEMORY_S[0]), where=moved)
         np.copyto(up, recent, where=moved)
     askew = dot(recent, state["top"])[:, 0] < _ON_ITS_SIDE * np.hypot(recent[:, 0], recent[:, 1])
-    if np.count_nonzero(askew := askew & ~has_up[:, 0]):
+    if np.count_nonzero(askew) and np.count_nonzero(askew := askew & ~given.any(1)):
         _start(pasts, state, askew, askew, _TOPS[(recent[askew] @ _TOPS.T).argmax(1)])
         context[:, inputs.UP_HINT] = state["top"]
         own = [past for past, again in zip(pasts, askew, strict=True) if again]
-        for whole, part in zip(
-            body, lifter.step(own, points[askew], context[askew], seen["devices"][askew]), strict=True
-        ):
+        lifted_again = lifter.step(own, points[askew], context[askew], seen["devices"][askew])
+        for whole, part in zip(body, lifted_again, strict=True):
             whole[askew] = part
         up[askew], is_first, is_new_camera = body.up[askew], is_first | askew, is_new_camera | askew
     return Estimate(body, up, elapsed_s, is_first, is_new_camera, is_body, sees_feet, points)
 
 
 def _start(pasts: Sequence[Past], state: Array, is_first: Array, is_new_camera: Array, top: Array) -> None:
-    for person in np.flatnonzero(is_first):
+    for person in np.flatnonzero(is_first).tolist():
         pasts[person].forget()
     state["top"][is_new_camera], state["ups"][is_new_camera] = top, 0

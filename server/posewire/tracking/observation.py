@@ -60,7 +60,7 @@ def observe(
     rows = rows.take(theirs, 1)
     if not np.abs(rows).max(initial=0) + np.abs(seen["t"]).max(initial=0) < _FURTHEST_PX:
         _refuse(~np.isfinite(seen["t"]), "the frame's time must be a finite number of seconds")
-        _refuse(np.isinf(rows).any((1, 2)), "a keypoint is infinite; give a missing point confidence 0")
+        _refuse(np.isinf(rows).sum((1, 2)) > 0, "a keypoint is infinite; give a missing point confidence 0")
         rows = np.where(np.isnan(rows).any(2, keepdims=True), 0, rows.clip(-_FURTHEST_PX, _FURTHEST_PX))
     points[:, ours, : rows.shape[2]] = rows
     pixels, confidence = points[..., :2], points[..., 2]

@@ -68,7 +68,7 @@ def _smooth(times: Array, values: Array, seconds: float) -> Array:
 def place(one: person.Person, seen: Array, estimate: Estimate | None, feed: Callable[[float], None]) -> list[Pose]:
     """Ground a clip with one set of bone lengths. `estimate` has a row for each frame in which somebody was found."""
     if one.fusion:
-        one.height_m, one.fusion = one.height_m or one.fusion.height_m, one.fusion.rewound()
+        one.height_m, one.fusion = one.height_m or one.fusion.stature.height_m, one.fusion.rewound()
     one.numbers.fill(0)
     one.settle(estimate.body.proportions[estimate.is_body].mean(0) if estimate and estimate.is_body.any() else None)
     poses, row = [], 0

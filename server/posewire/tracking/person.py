@@ -42,8 +42,10 @@ class Person:
 def step(people: Sequence[Person], seen: Array) -> list[Pose]:
     """Each person's pose in their own observation. They must all have the same lifter."""
     prepare(people, seen)
-    rows = np.flatnonzero(seen["found"])
-    present, found = (people, seen) if len(rows) == len(people) else ([people[row] for row in rows], seen[rows])
+    rows = seen["found"].nonzero()[0]
+    present, found = (
+        (people, seen) if len(rows) == len(people) else ([people[row] for row in rows.tolist()], seen[rows])
+    )
     estimate = None
     if present:
         state = gather(present)
@@ -73,7 +75,7 @@ def prepare(people: Sequence[Person], seen: Array) -> None:
     """Give each person their height, and each observation its devices."""
     for row, person in enumerate(people):
         if person.fusion:
-            physique.set_height(person.state, person.height_m or person.fusion.height_m)
+            physique.set_height(person.state, person.height_m or person.fusion.stature.height_m)
             person.fusion.prepare(seen[row], person.state["scale"].item())
 
 

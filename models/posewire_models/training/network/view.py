@@ -5,11 +5,16 @@ After that the lens, the picture's shape and the person's place in it no longer 
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from posewire_models import inputs
 from posewire_models.inputs import POINTS
+
+# A cross product as matrices: the six components that each side gives, and how their products add up.
+_AXES = np.eye(3)
+_CROSS = _AXES[:, [1, 2, 0, 2, 0, 1]], _AXES[:, [2, 0, 1, 1, 2, 0]], np.vstack([_AXES, -_AXES])
 
 
 def unit(vectors: Tensor) -> Tensor:
@@ -21,9 +26,8 @@ def orthonormal(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Gram-Schmidt: the first direction, what is left of the second, and their cross product."""
     first = unit(first)
     second = unit(second - first * (first * second).sum(-1, keepdim=True))
-    after = torch.tensor([1, 2, 0], device=first.device)  # of all ways to cross, this exports as the fewest operators
-    crossed = first * second.index_select(-1, after) - first.index_select(-1, after) * second
-    return first, second, crossed.index_select(-1, after)
+    left, right, signs = (first.new_tensor(matrix) for matrix in _CROSS)  # this exports as the fewest operators
+    return first, second, ((first @ left) * (second @ right)) @ signs
 
 
 class View(NamedTuple):

@@ -43,7 +43,7 @@ class Studio:
         for frame in range(FRAMES):
             picture = self._renderer.draw(rng, figure, world[frame], joints[frame], focal)
             for _ in range(1 if frame else 2):
-                points, chance, _, crop = self._detector.read(picture, crop)
+                points, chance, _, crop, *_ = self._detector.read(picture, crop)
             points[:, :2] = (points[:, :2] - _SIZE / 2) * (1, -1) / focal
             seen.append(points[point_sources("blazepose33")[1]])
             presence.append(chance)

@@ -21,7 +21,7 @@ def library(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise SetupError(f'reading this file needs {name}; pip install "posewire[h36m]"') from None
+        raise SetupError(f'reading this file needs {name}; in the checkout, run: pip install ".[h36m]"') from None
 
 
 def picture_size(camera: str, options: Options) -> tuple[int, int]:

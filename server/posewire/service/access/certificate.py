@@ -14,6 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from posewire.service.state import locked, write_private
 
@@ -55,7 +56,7 @@ def _make(names: list[str], now: datetime) -> tuple[bytes, bytes]:
         return builder.sign(signer, hashes.SHA256()).public_bytes(Encoding.PEM)
 
     authority = sign(issuer, signer, "key_cert_sign crl_sign")
-    for_servers = x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH])
+    for_servers = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
     alternatives = x509.SubjectAlternativeName(map(_general_name, names))
     own = sign(_named("Posewire"), key, "digital_signature key_encipherment", for_servers, alternatives)
     return authority, own + authority + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
