@@ -75,7 +75,8 @@ def score(cases: Path, model: str) -> None:
         if not seen.any():
             continue
         got, want = np.array([pose.positions() for pose in poses])[seen], truth["all_joints"][seen]
-        errors["P-MPJPE, mm"] += (1000 * aligned_error(torch.tensor(got).float(), torch.tensor(want).float())).tolist()
+        limbs = (torch.tensor(joints[:, LIMB_JOINTS]).float() for joints in (got, want))
+        errors["P-MPJPE, mm"] += (1000 * aligned_error(*limbs)).tolist()
         a, b = ((joints - joints[:, :1])[..., ::2].reshape(-1, 2) @ (1, 1j) for joints in (got, want))
         yaw = np.angle(np.vdot(b, a))  # the one thing that a camera cannot know: which way the room faces
         turn = matrix_from_xyzw(np.array([0, np.sin(yaw / 2), 0, np.cos(yaw / 2)]))

@@ -54,6 +54,14 @@ def torch():
     return needs_module("torch", "train")
 
 
+@pytest.fixture(autouse=True)
+def subnormal_numbers():
+    """Training flushes them to zero for the whole process, which Hypothesis refuses to run under."""
+    yield
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_flush_denormal(False)
+
+
 @pytest.fixture(scope="session")
 def litert():
     needs_module("ai_edge_litert", "dev")

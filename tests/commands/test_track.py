@@ -112,7 +112,7 @@ def test_nothing_is_written_over_an_input_or_twice_to_one_name(tmp_path):
 
 def test_options_stand_in_for_a_clips_missing_fields(tmp_path):
     bare, out = write(tmp_path / "bare.JSON", {"Keypoints": SHORT["keypoints"]}), tmp_path / "a.bvh"
-    assert "pass --layout" in posewire("track", bare, "-o", out).stderr
+    assert "--size" in posewire("track", bare, "-o", out).stderr
     posewire("track", bare, "-o", out, "--layout", "BlazePose-33", "--size", "720X1280", "--fps", 15)
     assert bvh.read(out).frame_time == pytest.approx(1 / 15)
 

@@ -1,5 +1,6 @@
 """A real server in a process of its own, and raw sockets to it."""
 
+import asyncio
 import os
 import re
 import ssl
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +32,12 @@ def eventually(condition):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.03)
     return result
+
+
+def run_to_end(coroutine):
+    """On a thread of its own, since Playwright keeps an event loop running on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, asyncio.wait_for(coroutine, PATIENCE_S)).result()
 
 
 class Socket:

@@ -1,4 +1,3 @@
-import asyncio
 import socket
 
 import httpx
@@ -7,7 +6,7 @@ import schemathesis
 from hypothesis import HealthCheck, given, settings
 from websockets.exceptions import InvalidStatus
 
-from helpers.server import posewire
+from helpers.server import posewire, run_to_end, running_server
 from posewire.service.access.addresses import Addresses
 from posewire.service.access.tokens import EVERY_ROOM, Tokens
 from posewire.service.app import create_app
@@ -55,19 +54,25 @@ def test_a_plain_listener_beyond_loopback_needs_the_owners_token_unless_its_netw
         async with httpx.AsyncClient(transport=httpx.ASGITransport(guard)) as client:
             return (await client.get("http://localhost/devices", headers=headers)).status_code
 
-    assert asyncio.run(ask()) == status
-    assert asyncio.run(ask(authorization=f"Bearer {tokens.issue(EVERY_ROOM, 'Me')}")) == 200
+    assert run_to_end(ask()) == status
+    assert run_to_end(ask(authorization=f"Bearer {tokens.issue(EVERY_ROOM, 'Me')}")) == 200
 
 
-def test_no_request_to_the_room_and_pairing_addresses_gets_a_server_error(server):
-    schema = schemathesis.openapi.from_dict(server.get("/openapi.json").json())
+@pytest.fixture
+def spare():
+    with running_server() as running:
+        yield running
+
+
+def test_no_request_to_the_room_and_pairing_addresses_gets_a_server_error(spare):
+    schema = schemathesis.openapi.from_dict(spare.get("/openapi.json").json())
     schema = schema.exclude(path_regex="^/evaluate|/outputs$")  # made-up outputs would send to made-up hosts
     for operation in schema.get_all_operations():
 
         @settings(max_examples=8, suppress_health_check=list(HealthCheck))
         @given(operation.ok().as_strategy())
         def check(case):
-            assert case.call(server.url, proxies={"http": ""}).status_code < 500
+            assert case.call(spare.url, proxies={"http": ""}).status_code < 500
 
         check()
 

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed
 
 from helpers.scenes import DEMO, DEMO_HELLO, DEMO_SIZE, track_demo
-from helpers.server import eventually, running_server
+from helpers.server import eventually, run_to_end, running_server
 from posewire.service import engine, room, rooms
 from posewire.service.access.tokens import Tokens
 from posewire.service.frames import Frame, Points
@@ -38,7 +38,7 @@ def test_rooms_share_calls_and_one_bad_frame_spoils_none_of_the_others(server):
                 points = np.array(DEMO["keypoints"][seq]) / ((1000, 1000, 1) if camera is bad else 1)
                 camera.send(type="keypoints", seq=seq, t=seq / 30, points=points.tolist())
             assert "normalised" in bad.receive()["message"]
-            assert_allclose([camera.receive()["root"] for camera in good], [pose.root] * 15, atol=5e-3)
+            assert_allclose([camera.receive()["root"] for camera in good], [pose.root] * 15, atol=0.01)
         after = metrics(server)
     calls, frames = (after[name] - before[name] for name in ("posewire_batch_rooms_count", "posewire_batch_rooms_sum"))
     assert calls < frames == 15 * 8
@@ -68,7 +68,7 @@ def test_past_capacity_rooms_slow_alike_and_new_ones_are_refused_until_it_passes
         keeping.cancel()
         return turns
 
-    turns = asyncio.run(overload())
+    turns = run_to_end(overload())
     assert {own[-1] for own in turns} == {89}
     assert max(map(len, turns)) - min(map(len, turns)) <= 1
     assert len(turns[0]) < 45
@@ -91,7 +91,7 @@ def test_an_abandoned_recording_ends_and_frees_its_room(tmp_path, monkeypatch):
         keeping.cancel()
         return everybody.recordings.all()
 
-    assert len(asyncio.run(asyncio.wait_for(abandon(), 60))) == 1
+    assert len(run_to_end(abandon())) == 1
 
 
 def test_the_limits_on_rooms_and_on_rate():

@@ -5,9 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from websockets.exceptions import ConnectionClosed
 
-from helpers.scenes import DEMO, DEMO_HELLO
+from helpers.scenes import DEMO, DEMO_HELLO, track_demo
 from helpers.server import eventually, running_server
 from posewire.files import recording
+from posewire.service.frames import Frame
+from posewire.service.recordings import Recordings
 from posewire_protocol import bvh
 
 
@@ -79,3 +81,13 @@ def test_sigterm_closes_sockets_cleanly_and_finishes_recordings():
         assert server.process.wait(60) == 0
         (path,) = (server.state_dir / "recordings").iterdir()
         assert len(recording.read(path)[1]) == 10
+
+
+def test_an_outage_that_the_headset_stood_in_for_is_recorded_once(tmp_path):
+    recorder, pose = Recordings(tmp_path).start("a"), track_demo(frames=DEMO["keypoints"][:1])[0]
+    camera = [("camera", 70 + at, at) for at in (0, 0.1, 0.2, 0.3, 2.3)]
+    for sender, t, at in [*camera[:2], *(("headset", at, at) for at in (0.5, 1.5, 2.2)), *camera[2:]]:
+        recorder.add(Frame(0, t, at, at, sender, None), pose)
+    recorder.close()
+    (path,) = (tmp_path / "recordings").iterdir()
+    assert_allclose(recording.read(path)[1]["t"], (0, 0.1, 0.5, 1.5, 2.2, 2.3))

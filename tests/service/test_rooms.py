@@ -73,7 +73,7 @@ def test_a_new_camera_takes_over_and_viewers_learn_when_the_last_has_gone(server
                 old.receive()
             send_frame(new, 7)
             assert viewer.until(seq=7)["tracked"]
-            assert {"name": room, "camera": True, "viewers": 1} in server.get("/rooms").json()
+            assert {"name": room, "camera": True, "viewers": 1}.items() <= server.get(f"/rooms/{room}").json().items()
         assert not viewer.until(type="pose")["tracked"]
     eventually(lambda: room not in server.get("/rooms").text)
 
@@ -98,9 +98,10 @@ def test_bad_messages_get_errors_and_harm_neither_this_room_nor_another(server, 
             error = camera.receive()
             assert (error["type"], error["code"]) == ("error", code)
             assert cause in error["message"]
-            for socket in (camera, other):
-                send_frame(socket, seq)
-            assert camera.receive()["rotations"] == other.receive()["rotations"]
+            send_frame(camera, seq)
+            pose = camera.receive()
+            send_frame(other, seq)
+            assert pose["rotations"] == other.receive()["rotations"]
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_any_frame_rate_will_do(rate):
 
 def test_the_pictures_shape_and_resolution_do_not_matter():
     landscape, portrait = squats().track(), squats().track(size=(360, 640), focal=500)
-    assert_allclose(positions(landscape), positions(portrait), atol=1e-3)
+    assert_allclose(positions(landscape), positions(portrait), atol=8e-3)  # the lifter rounds to 8 bits
 
 
 def test_real_squats_bend_the_knees_and_straighten_them_again():

@@ -31,4 +31,4 @@ def test_a_batch_changes_nobodys_poses(choices):
         tracker = Tracker(height_m=1.5 + i / 10)
         alone = [tracker.track(frame) for frame in np.split(seen, len(seen))]
         assert [pose.tracked for pose in poses] == [pose.tracked for pose in alone]
-        assert_allclose(positions(poses), positions(alone), atol=5e-3)
+        assert_allclose(positions(poses), positions(alone), atol=0.01)

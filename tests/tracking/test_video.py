@@ -9,6 +9,10 @@ import pytest
 from helpers.scenes import knee_degrees, lean_degrees, positions
 from posewire import InputError, Tracker
 from posewire.files.video import Video
+from posewire.service.pictures import decode_picture
+from posewire.tracking.watcher import Watcher
+from posewire_models.detector import flow
+from posewire_models.detector.follower import Follower
 from posewire_models.inputs import sided
 from posewire_protocol import skeleton
 
@@ -113,3 +117,42 @@ def test_a_sliver_of_a_picture_is_nobody(detector, size):
 def test_a_picture_of_the_wrong_kind_is_named():
     with pytest.raises(InputError, match=r"uint8 array of shape \(height, width, 3\), not float64"):
         Tracker().track_image(np.zeros((4, 4, 3)), 0)
+
+
+def slid(image, pixels):
+    return cv2.warpAffine(
+        image, np.array([[1.0, 0, pixels], [0, 1, 0]]), image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+    )
+
+
+def test_flow_carries_points_with_slow_movement_and_gives_way_to_anything_else(detector, woman):
+    sighting = Follower(detector).step(woman, 1 / 30)
+    moved = flow.carry(sighting, slid(woman, 3)).points - sighting.points
+    assert np.abs(np.median(moved, 0) - (3, 0, 0, 0)).max() < 0.3
+    assert flow.carry(sighting, slid(woman, 25)) is None
+    assert flow.carry(sighting, np.full_like(woman, 120)) is None
+
+
+def test_the_strip_gives_the_squares_points(detector, woman):
+    crop = Follower(detector).step(woman, 1 / 30).crop
+    square, strip = (detector.read(woman, crop, reach) for reach in (0.5, 0.3))
+    assert strip.grey.shape[1] < square.grey.shape[1]
+    assert np.linalg.norm(strip.points[11:29, :2] - square.points[11:29, :2], axis=1).mean() < 0.01 * crop.side
+
+
+def test_a_picture_that_shrinks_mid_stream_keeps_the_person_where_they_are(woman):
+    joints = positions(
+        track(at_30_hz([woman] * 15 + [cv2.resize(woman, (216, 384), interpolation=cv2.INTER_AREA)] * 10))
+    )
+    assert np.linalg.norm(joints[15:] - joints[14], axis=-1).mean() < 0.05
+
+
+def test_a_large_jpeg_is_decoded_smaller_and_gives_the_same_points(woman):
+    data = cv2.imencode(".jpg", cv2.resize(woman, (1440, 2560)))[1].tobytes()
+    watcher, factors, points = Watcher(None, None), [], []
+    for frame in range(4):
+        picture, shrunk = decode_picture(data, watcher.spare_detail)
+        factors.append(shrunk)
+        points.append(watcher.observe(picture, frame / 10, None, shrunk)["points"][0, 5:17, :2])
+    assert factors[0] == 1 < factors[-1]
+    assert np.abs(points[-1] - points[0]).mean() < 0.01

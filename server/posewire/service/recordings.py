@@ -30,17 +30,19 @@ class Recorder:
         self._poses: list[Pose] = []
         self._times: list[float] = []
         self._last: Frame | None = None
-        self._count = 0
+        self._count, self._now_s = 0, 0.0
 
     def add(self, frame: Frame, pose: Pose) -> None:
-        if last := self._last:
+        last, self._last = self._last, frame
+        if last and frame.sender is not last.sender:
+            self._now_s += frame.at - last.at
+        elif last:
             step_s = frame.t - last.t
-            if frame.sender is not last.sender or not 0 < step_s < _LONGEST_STEP_S:
-                step_s = max(frame.received - last.received, 1e-3)
-            self.summary.seconds += step_s
-        self._last = frame
-        self._poses.append(pose)
-        self._times.append(self.summary.seconds)
+            self._now_s += step_s if 0 < step_s < _LONGEST_STEP_S else frame.received - last.received
+        if not last or self._now_s > self.summary.seconds:  # a headset stood in for frames that come late
+            self.summary.seconds = self._now_s
+            self._poses.append(pose)
+            self._times.append(self._now_s)
 
     def flush(self) -> bool:
         """Hand what is new to the system, after which it outlives a killed server. False if the recording must end."""

@@ -43,9 +43,7 @@ def step(people: Sequence[Person], seen: Array) -> list[Pose]:
     """Each person's pose in their own observation. They must all have the same lifter."""
     prepare(people, seen)
     rows = seen["found"].nonzero()[0]
-    present, found = (
-        (people, seen) if len(rows) == len(people) else ([people[row] for row in rows.tolist()], seen[rows])
-    )
+    present, found = [people[row] for row in rows.tolist()], seen if len(rows) == len(people) else seen[rows]
     estimate = None
     if present:
         state = gather(present)

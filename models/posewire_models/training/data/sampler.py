@@ -117,7 +117,7 @@ class Sampler:
 
 
 def _rarity(clips: list[Clip]) -> Array:
-    """How far each clip's poses usually are from the nearest hundredth of all, so that walks do not crowd out dances."""
+    """How far each clip's poses usually are from the nearest hundredth of all, lest walks crowd out dances."""
     poses = [matrix_from_xyzw(clip.xyzw[:: RATE // 2, _TELLING]).reshape(-1, 9 * len(_TELLING)) for clip in clips]
     every = np.concatenate(poses)
     every = every[:: 1 + len(every) // 4000]
