@@ -1,6 +1,7 @@
 import socket
 
 import httpx
+import onnxruntime
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
@@ -81,3 +82,10 @@ def test_a_busy_port_is_explained(server):
     result = posewire("serve", "--no-lan", "--state-dir", server.state_dir, "--port", server.url.rsplit(":", 1)[1])
     assert result.returncode == 1
     assert "another --port" in result.stderr
+
+
+def test_the_server_names_its_provider_and_explains_one_that_is_missing(server):
+    assert server.get("/health").json()["provider"].startswith("CPU")
+    if "DmlExecutionProvider" not in onnxruntime.get_available_providers():
+        options = ["--port", 0, "--no-lan", "--state-dir", server.state_dir, "--provider", "DirectML"]
+        assert "onnxruntime-directml" in posewire("serve", *options).stderr

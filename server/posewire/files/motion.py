@@ -7,6 +7,7 @@ import numpy as np
 from posewire.tracking.pose import Pose
 from posewire_protocol import bvh, skeleton
 from posewire_protocol.arrays import Array
+from posewire_protocol.devices import WORN_ON
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import blend_xyzw, matrix_from_xyzw
 
@@ -15,13 +16,14 @@ FRAME = np.dtype(
     [
         ("t", "<f8"),
         ("tracked", "?"),
+        ("fused", "?"),
         ("root", "<f4", 3),
         ("rotations", "<f4", (len(skeleton.JOINTS), 4)),
         ("offsets", "<f4", (len(skeleton.JOINTS), 3)),
         ("contacts", "<f4", 2),
     ]
 )
-_ANKLES = skeleton.pair("Foot")
+_ANCHORS = [*skeleton.pair("Foot"), *WORN_ON]
 _MOST_FRAMES_PER_POSE = 20  # keeps a long pause in quick frames from filling the disk
 
 
@@ -41,8 +43,9 @@ def to_bvh(frames: Array) -> str:
     offsets = np.median(live_offsets[len(tracked) // 2 :], axis=0)
 
     # Other bone lengths would move the feet; move the root instead, so that the planted ones stay where they were.
-    moved = skeleton.positions(skeleton.world_from_local(matrix_from_xyzw(xyzw)), offsets - live_offsets)[:, _ANKLES]
-    weight = tracked["contacts"][..., None] + 0.05
+    # With a headset, the head and hands have as good a claim.
+    moved = skeleton.positions(skeleton.world_from_local(matrix_from_xyzw(xyzw)), offsets - live_offsets)[:, _ANCHORS]
+    weight = np.hstack([tracked["contacts"] + 0.05, np.outer(tracked["fused"], [1] * len(WORN_ON))])[..., None]
     root = tracked["root"] - (moved * weight).sum(1) / weight.sum(1)
 
     nearest = np.interp(times, seen_at, np.arange(len(tracked))).round().astype(int)

@@ -3,7 +3,7 @@
 from posewire.tracking.averages import gain
 from posewire_protocol import skeleton
 
-MEMORY_S = 2.0
+MEMORY_S = 10.0
 _SHORTEST_M, _SHORTEST_UNSEEN_M, _TALLEST_M = 0.9, 1.5, 2.3
 _UPRIGHT_M = 0.8  # a head lower than this, as when lying, says little
 
