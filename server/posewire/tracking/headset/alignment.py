@@ -17,7 +17,7 @@ from posewire_protocol.rotations import matrix_from_rotvec
 
 # How far off each kind of evidence usually is, in metres and radians.
 ACROSS_M, HEAD_ALONG_M, WRIST_ALONG_M = 0.025, 0.25, 0.08
-FACING, GUESSED_UP, MEASURED_UP = 0.3, 0.03, 0.012
+FACING, GUESSED_UP, MEASURED_UP = 0.3, 0.05, 0.012
 _PRIOR = np.diag(1 / np.array([0.5, 0.5, 0.5, 2, 2, 2, 0.05]) ** 2)
 _MEMORY_S = 20.0
 _LONGEST_DELAY_S = 0.4

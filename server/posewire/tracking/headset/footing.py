@@ -13,7 +13,7 @@ from posewire_protocol.rotations import matrix_from_rotvec
 
 RAY_M, LIFTER_M = 0.018, 0.07  # how far off the foot usually is across the ray, and along it by the lifter alone
 FOLLOW_S, FADE_S, USUAL_S = 0.12, 1.0, 20.0
-DOUBT = 1.0  # the share of the gap's mean that is put down to the camera's place
+DOUBT = 0.6  # the share of the gap's mean that is put down to the camera's place
 _WIDEST_M = 0.3
 _LEVEL = np.array([1.0, 0, 1])
 
