@@ -25,6 +25,11 @@ def unit(vectors: Array) -> Array:
     return vectors / (norm(vectors) + 1e-12)
 
 
+def at_most(vectors: Array, length: Array | float) -> Array:
+    """Shorten those of (*, n) that are longer."""
+    return vectors * (length / np.maximum(norm(vectors), length))
+
+
 def cross(a: Array, b: Array) -> Array:
     """As `np.cross`, whose set-up costs five times the arithmetic on a single frame."""
     return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)

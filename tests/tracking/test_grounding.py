@@ -81,10 +81,11 @@ def test_hidden_legs_stand_calmly():
     assert np.linalg.norm(np.diff(ankles, axis=0), axis=-1).mean() * 30 < 0.15
 
 
-def test_a_short_swap_of_left_and_right_does_not_turn_the_body_round():
+@pytest.mark.parametrize("points", [17, 13], ids=["all", "all but the legs"])
+def test_a_short_swap_of_left_and_right_does_not_turn_the_body_round(points):
     scene = squats()
     rows, _ = scene.film()
-    rows[50:57] = rows[50:57, MIRROR[:17]]
+    rows[50:57, :points] = rows[50:57, MIRROR[:points]]
     tracker = Tracker(focal_px=1000)
     poses = [
         tracker.track_keypoints(row, t, layout="coco17", size=(1280, 720)) for row, t in zip(rows, TIMES, strict=True)

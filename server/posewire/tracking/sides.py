@@ -5,15 +5,14 @@ import numpy as np
 from posewire_models.inputs import MIRROR, POINTS, sided
 from posewire_protocol.arrays import Array
 
-# The whole body can swap, or the legs alone. Our labels overrule the detector's only for as long as it once agreed.
+# The trunk swaps with the head and arms, and the legs on their own. Our labels overrule the detector's only for as long as it once agreed.
 STATE = [("last_points", float, (len(POINTS), 3)), ("credit_s", float, 2)]
 _PATIENCE_S = np.array([0.3, 0.12])
 
 _EACH = np.eye(len(POINTS))
-_JUDGED_BY = np.stack(
-    [_EACH[sided(*"shoulder hip elbow knee ankle".split())].sum(0), _EACH[sided("knee", "ankle")].sum(0)], 1
-)
-_MOVES = np.stack([_EACH.sum(0), _EACH[sided("knee", "ankle", "heel", "big_toe")].sum(0)])
+_JUDGED_BY = np.stack([_EACH[sided("shoulder", "hip")].sum(0), _EACH[sided("knee", "ankle")].sum(0)], 1)
+_LEGS = _EACH[sided("knee", "ankle", "heel", "big_toe")].sum(0)
+_MOVES = np.stack([1 - _LEGS, _LEGS])
 _OWN_AND_OTHER = np.stack([np.arange(len(POINTS)), MIRROR])
 _FACE = [POINTS.index("nose"), *sided("eye", "ear")]
 _LONGEST_STEP_S = 0.11  # between slower frames, real legs do cross
@@ -36,6 +35,7 @@ def keep_sides(state: Array, points: Array, elapsed_s: Array) -> Array:
         credit = state["credit_s"] - 2 * elapsed_s * swapped
         swapped &= credit + elapsed_s >= 0
         state["credit_s"] = np.maximum(credit, -elapsed_s)
+        swapped[:, 1] |= swapped[:, 0] & (sums[:, 1, 1] <= sums[:, 0, 1])  # legs often stay, as the rest is turned
         points = np.where((swapped @ _MOVES)[..., None] > 0, both[:, 1], points)
         turned = np.flatnonzero(swapped[:, 0])
         points[turned[:, None], _FACE] = points[turned, :, 3] = 0

@@ -22,8 +22,8 @@ from posewire_protocol.arrays import Array, norm, unit
 from posewire_protocol.devices import WORN_ON
 from posewire_protocol.rotations import xyzw_from_matrix
 
-_ANKLES, _WRIST_POINTS = limbs.END[limbs.LEGS], sided("wrist")
-_SURE = 0.5  # the confidence at which a wrist's keypoint counts
+_ANKLES, _ANKLE_POINTS, _WRIST_POINTS = limbs.END[limbs.LEGS], sided("ankle"), sided("wrist")
+_SURE = 0.5  # the confidence at which a keypoint counts
 
 
 class Fusion:
@@ -77,7 +77,7 @@ class Fusion:
             self._fade = Fade(self._last)
         if estimate and by_camera:
             self._alone = None
-            world, ankles, contacts = self._from_camera(estimate, worn, offsets, scale, elapsed_s)
+            world, ankles, contacts = self._from_camera(estimate, worn, offsets, elapsed_s)
         else:
             self.stature.guess(worn.positions[0, 1])
             self._alone = self._alone or Alone(worn, self._fade.ankles if self._fade else None)
@@ -113,18 +113,19 @@ class Fusion:
         return np.where(visible & self.alignment.is_settled, norm(gaps - np.outer(gaps @ along, along))[:, 0], np.nan)
 
     def _from_camera(
-        self, estimate: Estimate, worn: Worn, offsets: Array, scale: float, elapsed_s: float
+        self, estimate: Estimate, worn: Worn, offsets: Array, elapsed_s: float
     ) -> tuple[Array, Array, Array]:
         world, contacts = self.alignment.turn @ estimate.body.rotations, estimate.body.contacts
-        rays = skeleton.positions(world, offsets) + self.alignment.turn @ estimate.body.root * scale
-        camera, contact = self.alignment.in_headset(np.zeros(3)), float(contacts.max() ** 2 * estimate.sees_feet[0])
-        world = self._footing.step(hang(world, offsets, worn), rays, camera, contact, elapsed_s) @ world
+        points, camera = estimate.points[_ANKLE_POINTS], self.alignment.in_headset(np.zeros(3))
+        rays = unit(np.column_stack([points[:, :2], (-1, -1)]) * (points[:, 2:3] >= _SURE)) @ self.alignment.turn.T
+        world = self._footing.lean(hang(world, offsets, worn), camera, rays, contacts[:2], elapsed_s) @ world
         joints = hang(world, offsets, worn)
         clearance, head = skeleton.lowest_point(joints), worn.positions[0, 1]
         grounded = float(max(contacts.max(), ~estimate.sees_feet[0]))
         seconds = elapsed_s * grounded**2 * (0.05 + estimate.sees_feet[0])
         self.stature.measure(skeleton.height_of(offsets).item(), head - clearance, head, seconds)
         ankles = joints[_ANKLES] - (0, clearance * (1 if clearance < 0 else grounded), 0)
+        ankles = self._footing.place(ankles, camera, rays, elapsed_s)
         chance = (contacts[:2] * estimate.sees_feet)[None]
         return world, feet.hold(self._feet, ankles[None], chance, np.array([[elapsed_s]]))[0], contacts[:2]
 

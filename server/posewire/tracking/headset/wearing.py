@@ -5,7 +5,7 @@ import numpy as np
 from posewire.tracking.bending import bend_limbs
 from posewire.tracking.headset.history import Worn
 from posewire_protocol import limbs, skeleton
-from posewire_protocol.arrays import Array, cross, norm, unit
+from posewire_protocol.arrays import Array, at_most, cross, norm, unit
 from posewire_protocol.devices import WORN_ON
 from posewire_protocol.rotations import blend_xyzw, matrix_between, matrix_from_xyzw, xyzw_from_matrix
 
@@ -27,10 +27,10 @@ def wear(world: Array, joints: Array, offsets: Array, worn: Worn, held: Array, a
     """Rewrite `world` so that the head, and each hand by its share in `held` (2,), match the devices."""
     ends = np.vstack([joints[_HANDS] + (worn.positions[1:] - joints[_HANDS]) * held[:, None], ankles])
     shrug = _stiff(joints, ends) * (1 - SHARED) + (ends - joints[limbs.END]) * SHARED
-    collars, shrug = joints[_SHOULDERS] - joints[_COLLARS], _at_most(shrug[limbs.ARMS], _LONGEST_SHRUG_M)
+    collars, shrug = joints[_SHOULDERS] - joints[_COLLARS], at_most(shrug[limbs.ARMS], _LONGEST_SHRUG_M)
     world[_COLLARS] = matrix_between(collars, collars + shrug) @ world[_COLLARS]
     joints = hang(world, offsets, worn)
-    ends -= _at_most(_stiff(joints, ends), SLACK_M)
+    ends -= at_most(_stiff(joints, ends), SLACK_M)
     bend_limbs(world[None], joints[None], ends[None], offsets[None])
     own, theirs = xyzw_from_matrix(np.array([world[_HANDS], worn.rotations[1:]]))
     world[_HEAD], world[_HANDS] = worn.rotations[0], matrix_from_xyzw(blend_xyzw(own, theirs, held[:, None]))
@@ -44,7 +44,3 @@ def _stiff(joints: Array, ends: Array) -> Array:
     start, middle, end = joints[limbs.UPPER], joints[limbs.LOWER], joints[limbs.END]
     bent = norm(cross(middle - start, unit(end - start)))
     return unit(ends - start) * (norm(ends - start) - norm(end - start)) / (1 + (bent / BENT_M) ** 2)
-
-
-def _at_most(vectors: Array, length: Array | float) -> Array:
-    return vectors * length / np.maximum(norm(vectors), length)
