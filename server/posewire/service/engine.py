@@ -22,7 +22,7 @@ from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
 _MOST_AT_ONCE = 32
-_CROWD, _GATHER_S = 12, 0.005  # with this many rooms sending, waiting for more of them saves much CPU
+_CROWD, _GATHER_S = 12, 0.003  # with this many rooms sending, waiting for more of them saves much CPU
 _SLOWEST_S = 0.1  # rooms that wait this long for each turn are barely usable, so no more are let in
 _FEWEST_TO_BE_FULL = 3
 _STRAIN_MEMORY_S = 1.5

@@ -5,7 +5,8 @@ import numpy as np
 from posewire_models.inputs import MIRROR, POINTS, sided
 from posewire_protocol.arrays import Array
 
-# The trunk swaps with the head and arms, and the legs on their own. Our labels overrule the detector's only for as long as it once agreed.
+# The trunk swaps with the head and arms, and the legs on their own.
+# Our labels overrule the detector's only for as long as it once agreed.
 STATE = [("last_points", float, (len(POINTS), 3)), ("credit_s", float, 2)]
 _PATIENCE_S = np.array([0.3, 0.12])
 
