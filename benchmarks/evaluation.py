@@ -9,7 +9,6 @@ No Human3.6M data is involved: the cameras and the wider skeleton only resemble 
 import argparse
 import importlib
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -70,7 +69,7 @@ def scale(files: list[Path], model: str, frames: int) -> None:
         del takes
         command = [sys.executable, "-m", "posewire", "evaluate", *paths, "--model", model, "-o", out]
         started, peak, cpu_s = time.monotonic(), 0, 0.0
-        process = psutil.Popen(command, stderr=subprocess.DEVNULL)
+        process = psutil.Popen(command)
         while process.poll() is None:
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))

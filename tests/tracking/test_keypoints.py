@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from helpers.scenes import DEMO, DEMO_SIZE, knee_degrees, pose_error_mm, positions, squats, track_demo
 from posewire import InputError, Tracker
+from posewire.tracking.observation import observe
 from posewire_protocol.layouts import LAYOUTS
 
 FRAME = np.array(DEMO["keypoints"][0])
@@ -92,3 +93,12 @@ def test_nonsense_points_lenses_and_clocks_never_give_a_nonsense_number(seed, fo
 def test_serving_does_not_import_pytorch():
     code = "import sys, posewire.commands.main, posewire.service.app; posewire.Tracker(); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_clip_survives_somebody_stepping_out_of_the_picture_but_not_a_wrong_size():
+    scene = squats()
+    rows, _ = scene.film()
+    rows[100:, :, 0] += 900
+    assert observe(scene.times, (1280, 720), "coco17", rows)["found"][:100].all()
+    with pytest.raises(InputError, match="real size"):
+        observe(scene.times, (320, 180), "coco17", rows)

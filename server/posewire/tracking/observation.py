@@ -44,7 +44,7 @@ def observe(
     """
     seen = np.zeros(len(rows), OBSERVATION)
     seen["t"] = seen["headset_t"] = t
-    seen["size"] = size
+    seen["size"], one_size = size, size
     size, context, points = seen["size"][:, None], seen["context"], seen["points"]
     seen["focal_px"] = USUAL_FOCAL * size.max(2)
     if focal_px is not None:
@@ -72,6 +72,8 @@ def observe(
         present = (confidence >= _LEAST_CONFIDENCE) & (outside < 1)
     if rows.shape[2] == 3 and np.count_nonzero(far := (outside > 0.1) & (confidence >= 0.5)):
         mostly = far.sum(1) > 0.75 * (confidence >= 0.5).sum(1)
+        if np.ndim(one_size) == 1 and 2 * mostly.sum() < (confidence >= 0.5).any(1).sum():
+            mostly[:] = False  # in one camera's clip, this is only somebody stepping out for a while
         width, height = size[mostly.argmax(), 0]
         _refuse(mostly, f"the keypoints lie outside the {width:g} x {height:g} picture; is that its real size?")
 
