@@ -2,6 +2,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from helpers.headset import Wearer, exercise, wearer
@@ -143,3 +145,20 @@ def test_a_recording_of_something_else_is_refused():
 def test_bad_devices_files_are_explained(tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
         read_devices(devices_file(tmp_path / "worn.json", **change))
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 2**32))
+def test_wild_devices_keypoints_and_clocks_never_give_a_broken_pose(seed):
+    rng, tracker, t = np.random.default_rng(seed), Tracker(), 0.0
+    for frame in range(50):
+        worn, rows, fault = WEARER.rows[frame].copy(), ROWS[frame].copy(), rng.integers(8) if frame > 20 else -1
+        t += rng.choice([0, -1, 3]) if fault == 0 else 1 / 30
+        if fault == 1:
+            worn[:, :3] = rng.normal(size=(3, 3)) * rng.choice([0, 1, 1000])
+        elif fault == 2:
+            rows[:, :2] = rng.uniform(0, 700, (17, 2))
+        elif fault == 3:
+            rows[rng.random(17) < 0.7] = 0
+        tracker.add_devices(t, *worn)
+        assert np.isfinite(tracker.track_keypoints(rows, t, layout="coco17", size=SIZE).positions()).all()

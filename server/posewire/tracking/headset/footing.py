@@ -50,6 +50,6 @@ class Footing:
     def place(self, ankles: Array, camera: Array, rays: Array, elapsed_s: float) -> Array:
         """The leaning body's `ankles`, each moved by its own gap, and then towards its ray."""
         ankles = ankles + self._own
-        across = at_most(camera + rays * dot(ankles - camera, rays) - ankles, _WIDEST_ACROSS_M) * rays.any(1)[:, None]
+        across = at_most(camera + rays * dot(ankles - camera, rays) - ankles, _WIDEST_ACROSS_M) * dot(rays, rays)
         self._across += (ONTO_RAY * across - self._across) * gain(elapsed_s, 0.1)
         return ankles + self._across
