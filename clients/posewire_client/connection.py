@@ -16,6 +16,13 @@ from posewire_protocol.errors import ProtocolError, SetupError
 DEFAULT_URL = f"http://127.0.0.1:{messages.DEFAULT_PORT}"
 
 
+def tls_context(certificate: Path | None) -> ssl.SSLContext:
+    """TLS 1.2: websockets reads and writes on two threads, and with 1.3 a connection then hangs now and again."""
+    context = ssl.create_default_context(cafile=certificate)
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
+    return context
+
+
 class Connection:
     """A context manager. An `error` from the server is raised as ProtocolError, and a lost server as SetupError.
 
@@ -30,7 +37,7 @@ class Connection:
         address = f"{base.rstrip('/')}/ws/{quote(room, safe='')}/{role}"
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         try:
-            tls = ssl.create_default_context(cafile=certificate) if base.startswith("wss") else None
+            tls = tls_context(certificate) if base.startswith("wss") else None
             # No proxy: one named in the environment for the web would be handed the camera's frames.
             self._socket = self._exit.enter_context(
                 connect(address, ssl=tls, additional_headers=headers, compression=None, proxy=None, max_queue=None)

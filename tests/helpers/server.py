@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import ssl
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,8 @@ from pathlib import Path
 import httpx
 import msgpack
 from websockets.sync.client import connect
+
+from posewire_client.connection import tls_context
 
 POSEWIRE = [sys.executable, "-m", "posewire"]
 PATIENCE_S = 60
@@ -69,7 +70,7 @@ class Server:
     process: subprocess.Popen | None = None
 
     def tls(self):
-        return ssl.create_default_context(cafile=self.state_dir / "certificate.crt")
+        return tls_context(self.state_dir / "certificate.crt")
 
     def request(self, method, path, *, lan=False, token=None, headers=None, **options):
         headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (headers or {})
