@@ -65,6 +65,16 @@ def test_the_qr_code_and_the_six_digits_both_pair(page, lan, room):
     expect(page.locator("#paired li", has_text=room)).to_contain_text(["<img src=x>"] * 2)
 
 
+def test_outputs_cannot_be_ticked_until_the_rooms_own_are_known(page, server, room):
+    held = []
+    page.route(f"**/rooms/{room}", lambda route: held.append(route), times=1)
+    page.goto(f"{server.url}/?room={room}")
+    state_is(page, "Waiting for a camera")
+    expect(page.get_by_label("VMC, for")).to_be_disabled()
+    until(page, lambda: held)[0].continue_()
+    expect(page.get_by_label("VMC, for")).to_be_enabled()
+
+
 def test_outputs_height_and_recordings_are_worked_from_the_page(page, lan, room):
     with (
         socket.socket(type=socket.SOCK_DGRAM) as receiver,

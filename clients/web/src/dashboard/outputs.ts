@@ -42,6 +42,8 @@ export function outputControls(watch: () => Watch): () => void {
 
   return () => {
     const { room, status } = watch();
+    // The first status fills the form, which would undo whatever was ticked before it came.
+    for (const group of element("outputs-form").querySelectorAll("fieldset")) group.disabled = !status;
     if (!status || pending) return;
     const key = JSON.stringify([room, status.outputs]);
     if (key !== filled) fill(status.outputs); // only when the server's have changed, or typing would be undone
