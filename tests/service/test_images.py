@@ -10,7 +10,7 @@ from helpers.scenes import DEMO, DEMO_HELLO, knee_degrees
 from helpers.server import running_server
 from posewire import InputError
 from posewire.files.video import Video
-from posewire.service.pictures import decode_picture
+from posewire.service.pictures import Decoder
 from posewire_client import Camera, Viewer
 
 NOISE = np.random.default_rng(0).integers(0, 256, (640, 360, 3), np.uint8)
@@ -71,14 +71,17 @@ def claiming_to_be(side):
         (encoded(NOISE, ".bmp"), "not a JPEG or PNG"),
         (claiming_to_be(9000), "over 8192 pixels"),
         (claiming_to_be(60000), "over 8192 pixels"),
+        (encoded(np.zeros((8, 9000, 3), np.uint8)), "over 8192 pixels"),
     ],
-    ids=["cut off", "bmp", "large", "huge"],
+    ids=["cut off", "bmp", "large", "huge", "wide JPEG"],
 )
 def test_bad_pictures_are_named(data, cause):
+    decoder = Decoder()
+    decoder.decode(encoded(NOISE))  # an earlier frame vouches for no later one
     with pytest.raises(InputError, match=cause):
-        decode_picture(data)
+        decoder.decode(data)
 
 
 @pytest.mark.parametrize("image", [NOISE[..., 0], np.dstack([NOISE, NOISE[..., 0]])], ids=["grey", "alpha"])
 def test_any_png_becomes_bgr(image):
-    assert decode_picture(encoded(image, ".png"))[0].shape == NOISE.shape
+    assert Decoder().decode(encoded(image, ".png"))[0].shape == NOISE.shape

@@ -9,7 +9,7 @@ import pytest
 from helpers.scenes import knee_degrees, lean_degrees, positions
 from posewire import InputError, Tracker
 from posewire.files.video import Video
-from posewire.service.pictures import decode_picture
+from posewire.service.pictures import Decoder
 from posewire.tracking.watcher import Watcher
 from posewire_models.detector import flow
 from posewire_models.detector.follower import Follower
@@ -149,9 +149,9 @@ def test_a_picture_that_shrinks_mid_stream_keeps_the_person_where_they_are(woman
 
 def test_a_large_jpeg_is_decoded_smaller_and_gives_the_same_points(woman):
     data = cv2.imencode(".jpg", cv2.resize(woman, (1440, 2560)))[1].tobytes()
-    watcher, factors, points = Watcher(None, None), [], []
+    decoder, watcher, factors, points = Decoder(), Watcher(None, None), [], []
     for frame in range(4):
-        picture, shrunk = decode_picture(data, watcher.spare_detail)
+        picture, shrunk = decoder.decode(data, watcher.spare_detail)
         factors.append(shrunk)
         points.append(watcher.observe(picture, frame / 10, None, shrunk)["points"][0, 5:17, :2])
     assert factors[0] == 1 < factors[-1]

@@ -10,7 +10,7 @@ from posewire.service.clock import Clock
 from posewire.service.connection import Connection, error_message
 from posewire.service.frames import Frame, Points, Result
 from posewire.service.newest import Newest
-from posewire.service.pictures import decode_picture
+from posewire.service.pictures import Decoder
 from posewire.service.room import Room
 from posewire.tracking.observation import checked_rows, up_from
 from posewire.tracking.watcher import Watcher
@@ -25,7 +25,7 @@ class Camera:
         self, connection: Connection, hello: messages.Hello, detector_dir: Path | None, workers: Executor
     ) -> None:
         self._connection, self._hello, self._workers = connection, hello, workers
-        self._watcher, self._clock = Watcher(hello.focal_px, detector_dir), Clock()
+        self._decoder, self._watcher, self._clock = Decoder(), Watcher(hello.focal_px, detector_dir), Clock()
         self._images: Newest[tuple[Frame, messages.Image]] = Newest()
         self._answers: Newest[bytes] = Newest()  # a camera that does not read its answers must not stall the room
         self._refusals: Newest[bytes] = Newest()
@@ -89,7 +89,7 @@ class Camera:
 
     def _detect(self, frame: Frame, image: messages.Image) -> None:
         started = time.perf_counter()
-        picture, shrunk = decode_picture(image.data, self._watcher.spare_detail)
+        picture, shrunk = self._decoder.decode(image.data, self._watcher.spare_detail)
         decoded = time.perf_counter()
         frame.content = self._watcher.observe(picture, image.t, image.gravity, shrunk)
         frame.stages_s |= {"decoding": decoded - started, "detector": time.perf_counter() - decoded}
