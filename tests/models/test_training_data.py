@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from posewire_models.training.data import markers, postures
+from posewire_models.training.data import armwork, markers, postures
 from posewire_models.training.data.clip import RATE
 from posewire_models.training.data.sampler import Sampler
 from posewire_protocol import skeleton
@@ -61,3 +61,24 @@ def test_fitting_the_stand_in_detector_recovers_a_known_bias(torch, sampler):
     assert_allclose(centre[..., :3].mean((0, 1, 2)), (0, 0, 0.1), atol=0.01)
     assert spread[..., :2].mean() == pytest.approx(0.008, abs=0.003)
     assert model.time_shares[0, 0] > 0.8  # the noise was white
+
+
+def test_sequences_meet_only_earlier_ones_of_the_same_body(torch, sampler):
+    from posewire_models.training.data.filming import film
+
+    rng = np.random.default_rng(0)
+    batch = film(rng, sampler.draw(rng, 60, 4))
+    later, earlier = np.nonzero(batch["met"])
+    assert len(later) > 20
+    assert (earlier < later).all()
+    assert np.array_equal(batch["proportions"][later], batch["proportions"][earlier])
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10_000))
+def test_arms_that_are_held_out_move_smoothly_and_bend_forwards(seed):
+    local, time = np.tile(np.eye(3), (4, 30, 22, 1, 1)), np.tile(np.arange(30) / 30, (4, 1))
+    armwork.hold_out(np.random.default_rng(seed), time, local, np.ones(4))
+    wrists = skeleton.positions(skeleton.world_from_local(local), skeleton.OFFSETS)[:, :, skeleton.pair("Hand")]
+    assert 0 < np.linalg.norm(np.diff(wrists, axis=1), axis=-1).max() * 30 < 8
+    assert (local[:, :, skeleton.pair("LowerArm"), 2, 0] * (1, -1) >= -1e-9).all()

@@ -12,6 +12,7 @@ from posewire_protocol.skeleton import JOINTS, pair
 Batch = dict[str, Tensor]
 
 _SCORED = [*LIMB_JOINTS, JOINTS.index("Head"), *pair("Toes")]
+_HEAD = _SCORED.index(JOINTS.index("Head"))
 PENALISED = [(pair("UpperArm")[0], pair("UpperArm")[1]), *zip(pair("LowerLeg"), pair("Foot"), strict=True)]
 
 
@@ -46,7 +47,10 @@ def loss(body: Body, batch: Batch, alpha: float) -> Tensor:
         * functional.binary_cross_entropy_with_logits(body.contacts, batch["contacts"], reduction="none").mean(-1)
     )
     total = (per_frame * usable).mean()
-    if error.shape[1] > 2:  # errors that change from frame to frame are what users see as jitter
+    if error.shape[1] > 2:  # the refiner's sequences
+        wears_headset = batch["devices"][..., 0, 0] > 0  # and then the body hangs from its head
+        total = total + 0.7 * (_length(error - error[..., _HEAD, None, :]).mean(-1) * usable * wears_headset).mean()
+        # Errors that change from frame to frame are what users see as jitter.
         weight = (1 / (30 * batch["context"][:, 1:, inputs.TIME_STEP])).clamp(0.3, 2) * usable[:, 1:] * usable[:, :-1]
         change = torch.diff(error, dim=1)
         total = total + 0.7 * (_length(change).mean(-1) * weight).mean()

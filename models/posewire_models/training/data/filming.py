@@ -29,12 +29,13 @@ def film(rng: Generator, motion: Motion) -> dict[str, Array]:
     joints = (motion.joints - eye[:, None, None]) @ camera_to_world[:, None]
     up = np.repeat(camera_to_world[:, None, 1], frames, 1)
 
-    layout = rng.choice(len(_NAMES), batch, p=list(_LAYOUT_CHANCE.values()))
+    layout = rng.choice(len(_NAMES), (batch,), p=list(_LAYOUT_CHANCE.values()))[motion.person]
     is_blazepose = _NAMES[layout] == "blazepose33"
-    quality = rng.random(batch)
+    quality = rng.random((batch,))[motion.person]
     lifelike = is_blazepose | (quality > 0.65)
     level = np.where(lifelike | (quality > 0.3), np.exp(rng.normal(0, 0.3, batch)), 0)
-    exact = markers.place(rng, world, joints, _FAMILY[layout], ~lifelike & (_NAMES[layout] != "h36m17"))
+    on_joints = ~lifelike & (_NAMES[layout] != "h36m17")
+    exact = markers.place(rng, world, joints, motion.person, _FAMILY[layout], on_joints)
     ours = is_blazepose & (rng.random(batch) < 0.92)
     seen, (confidence, depth) = np.empty_like(exact), np.zeros((2, *exact.shape[:-1]))
     if ours.any():
@@ -61,6 +62,7 @@ def film(rng: Generator, motion: Motion) -> dict[str, Array]:
         "points": points,
         "context": context,
         "devices": _devices(rng, motion, world, joints),
+        "met": _met_before(rng, motion.person),
         "rotations": world,
         "joints": joints - joints[:, :, :1],
         "proportions": np.repeat(motion.proportions[:, None], frames, 1),
@@ -70,6 +72,14 @@ def film(rng: Generator, motion: Motion) -> dict[str, Array]:
         "contacts": motion.contacts,
     }
     return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+
+def _met_before(rng: Generator, person: Array) -> Array:
+    """(batch, batch): how many times over each sequence has seen each earlier one of the same person.
+
+    A sequence lasts a second, in which one view hides some bones. This stands for the minutes that came before it.
+    """
+    return np.tril(person[:, None] == person, -1) * np.exp(rng.uniform(0, 2.5, (len(person), len(person))))
 
 
 def choose_cameras(rng: Generator, joints: Array) -> tuple[Array, Array]:
@@ -103,7 +113,7 @@ def _in_frame(rng: Generator, plane: Array, lifelike: Array) -> Array:
 def _devices(rng: Generator, motion: Motion, world: Array, joints: Array) -> Array:
     """A headset and controllers on some sequences, imperfectly worn and imperfectly aligned with the camera."""
     time, batch = motion.time, len(motion.time)
-    tracked = (rng.random((batch, 1, 1)) < 0.24) & (rng.random((batch, 1, 3)) < (1, 0.9, 0.9))
+    tracked = (rng.random((batch, 1, 1)) < 0.28) & (rng.random((batch, 1, 3)) < (1, 0.9, 0.9))
     tracked = tracked & ~faults.spells(rng, time, 3, 0.1, 0.5)
     tracked &= tracked[..., :1]
     misaligned = matrix_from_rotvec(rng.normal(0, 0.018, (batch, 1, 1, 3)))

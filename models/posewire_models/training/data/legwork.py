@@ -4,12 +4,14 @@ import numpy as np
 from numpy.random import Generator
 
 from posewire_models.training.data.faults import drift
-from posewire_protocol.arrays import Array
+from posewire_protocol.arrays import Array, at_most
 from posewire_protocol.rotations import (
     blend_xyzw,
+    matrix_between,
     matrix_from_euler,
     matrix_from_rotvec,
     matrix_from_xyzw,
+    rotvec_from_matrix,
     xyzw_from_matrix,
 )
 from posewire_protocol.skeleton import JOINTS, pair
@@ -25,9 +27,27 @@ def turn_out(rng: Generator, local: Array, chance: float) -> None:
     local[rows[:, None], :, _THIGHS] @= matrix_from_euler("Y", angles[..., None]).swapaxes(1, 2)
 
 
-def raise_a_leg(rng: Generator, time: Array, local: Array, contacts: Array, chance: float) -> None:
-    """Swing the freer leg up in any direction, with the pelvis tipping away from it over the other."""
-    rows = np.flatnonzero((rng.random(len(local)) < chance) & (local[:, 0, 0, 1, 1] > 0.7))
+def rise_on_toes(rng: Generator, time: Array, local: Array, chance: float) -> None:
+    rows = np.flatnonzero(rng.random(len(local)) < chance)
+    angles = (0.6 + 0.3 * drift(rng, time[rows], (1,), 0.7)).clip(0, 1)
+    local[rows[:, None], :, _ANKLES] @= matrix_from_euler("X", angles)[:, None]
+
+
+def stride_out(rng: Generator, local: Array, velocity: Array, chance: float) -> None:
+    """Swing the thighs further from each other, so that walks become strides and runs leaps."""
+    rows = np.flatnonzero(rng.random(len(local)) < chance)
+    more = rng.uniform(0.1, 0.9, (len(rows), 1, 1))
+    left, right = (local[rows, :, thigh, :, 1] for thigh in _THIGHS)
+    apart = rotvec_from_matrix(matrix_between(right, left))
+    wider = matrix_from_rotvec(at_most(apart * more / 2, 0.6))
+    for thigh, turn in zip(_THIGHS, (wider, wider.swapaxes(-1, -2)), strict=True):
+        local[rows, :, thigh] = turn @ local[rows, :, thigh]
+    velocity[rows] *= 1 + 0.8 * more * (1, 0, 1)
+
+
+def raise_a_leg(rng: Generator, time: Array, local: Array, contacts: Array, chosen: Array) -> None:
+    """Swing the freer leg up in any direction, with the pelvis tipping away from it over the other, or spinning."""
+    rows = np.flatnonzero(chosen & (local[:, 0, 0, 1, 1] > 0.7))
     if not len(rows):
         return
     count, side = len(rows), contacts[rows, :, :2].sum(1).argmin(1)
@@ -52,7 +72,8 @@ def raise_a_leg(rng: Generator, time: Array, local: Array, contacts: Array, chan
     for joints, target in zip((_THIGHS, _KNEES, _ANKLES), targets, strict=True):
         before = xyzw_from_matrix(local[rows, :, joints[side]])
         local[rows, :, joints[side]] = matrix_from_xyzw(blend_xyzw(before, xyzw_from_matrix(target), share))
-    local[rows, :, 0] @= tip
+    spin = rng.normal(0, 3, (count, 1)) * (rng.random((count, 1)) < 0.2)  # radians a second
+    local[rows, :, 0] = matrix_from_euler("Y", (spin * time[rows])[..., None]) @ local[rows, :, 0] @ tip
     local[rows, :, _THIGHS[1 - side]] = tip.swapaxes(-1, -2) @ local[rows, :, _THIGHS[1 - side]]
     arch = matrix_from_rotvec(axis * (-lift * in_pelvis * rng.uniform(-0.05, 0.3, (count, 1)))[..., None])
     local[rows[:, None], :, _SPINE] @= arch[:, None]

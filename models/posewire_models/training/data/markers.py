@@ -54,9 +54,9 @@ _SHIFT = np.array([[shifts.get(part, (0, 0, 0)) for part in _PARTS] for shifts i
 _ON_JOINT = ~_MEAN.any(1, keepdims=True)
 
 
-def place(rng: Generator, world: Array, joints: Array, family: Array, on_joints: Array) -> Array:
+def place(rng: Generator, world: Array, joints: Array, person: Array, family: Array, on_joints: Array) -> Array:
     """Keypoints (batch, time, 27, 3). Sequences marked in `on_joints` have limb points exactly at the joint centres."""
-    draw = rng.normal(size=(len(family), len(_MARKERS), 3))[:, _PART_INDEX]  # alike on both sides
+    draw = rng.normal(size=(len(family), len(_MARKERS), 3))[person][:, _PART_INDEX]  # alike on both sides
     offsets = (_MEAN + _SHIFT[family] + _SPREAD * draw) * _FLIP * ~(on_joints[:, None, None] & _ON_JOINT)
     return _attach(world, joints, offsets[:, None])
 

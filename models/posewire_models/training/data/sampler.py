@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from posewire_models.training.data import legwork
+from posewire_models.training.data import armwork, legwork
 from posewire_models.training.data.clip import RATE, Clip, standard_size
 from posewire_models.training.data.faults import drift
 from posewire_protocol import skeleton
@@ -18,6 +18,7 @@ _ARMS = pair("Shoulder") + pair("UpperArm") + pair("LowerArm") + pair("Hand")
 _SPINE = [JOINTS.index(name) for name in ("Spine", "Chest", "UpperChest")]
 _BORROWED = ((np.array(_ARMS), 0.22), (np.array(_ARMS + _SPINE), 0.08), (np.array(_ARMS[::2]), 0.1))  # from other clips
 _TELLING = _SPINE + pair("UpperArm") + pair("LowerArm") + pair("UpperLeg") + pair("LowerLeg")
+_STRANGER_CHANCE = 0.4  # that a sequence is of another person than the one before it
 _BODY_SPREAD = np.array([0.05, 0.16, 0.09, 0.045, 0.045, 0.09, 0.04, 0.035, 0.06])  # in the order of PROPORTIONS
 
 # The spread, in degrees about x, y and z, of the lasting rotation that is added to a joint.
@@ -39,6 +40,7 @@ class Motion:
     velocity: Array  # (…, 3) of the hips
     contacts: Array  # (…, 4)
     proportions: Array  # (batch, 9)
+    person: Array  # (batch,) the first of the run of sequences that have this one's body
 
 
 class Sampler:
@@ -85,16 +87,21 @@ class Sampler:
         local = matrix_from_xyzw(xyzw)
         wobble = rng.standard_normal((batch, 1, len(JOINTS), 3), np.float32) * _WOBBLE
         local = local @ matrix_from_rotvec(wobble * rng.uniform(0, 1.4, (batch, 1, 1, 1)).astype(np.float32))
-        bend = drift(rng, time, (1, 3), 1.0) * np.where(rng.random((batch, 1, 1, 1)) < 0.3, 0.1, 0).astype(np.float32)
-        local[:, :, _SPINE] @= matrix_from_rotvec(bend)
+        suppleness = rng.choice(np.array([0, 0.1, 0.18], np.float32), (batch, 1, 1, 1), p=(0.7, 0.24, 0.06))
+        local[:, :, _SPINE] @= matrix_from_rotvec(drift(rng, time, (1, 3), 1.0) * suppleness)
         _straighten_knees(local, self._knee_slack[clip] * rng.uniform(-0.3, 2, batch).clip(0, 1))
         legwork.turn_out(rng, local, chance=0.1)
-        legwork.raise_a_leg(rng, time, local, contacts, chance=0.14)
-        proportions = self._bodies(rng, clip)
+        legwork.stride_out(rng, local, velocity, chance=0.07)
+        legwork.rise_on_toes(rng, time, local, chance=0.06)
+        balancing = rng.random(batch) < 0.14
+        legwork.raise_a_leg(rng, time, local, contacts, balancing)
+        armwork.hold_out(rng, time, local, chance=np.where(balancing, 0.35, 0.09))
+        person = np.maximum.accumulate(np.arange(batch) * (rng.random(batch) < _STRANGER_CHANCE))
+        proportions = self._bodies(rng, clip)[person]
         world = skeleton.world_from_local(local)
         joints = skeleton.positions(world, skeleton.offsets_for(proportions)[:, None])
         root[..., 1] = sample(self._clearance) - skeleton.lowest_point(joints)
-        return Motion(time, world, joints + root[:, :, None], velocity, contacts, proportions)
+        return Motion(time, world, joints + root[:, :, None], velocity, contacts, proportions, person)
 
     def _play(self, rng: Generator, seconds: Array) -> tuple[Array, Array, Array, Array]:
         """Pick clips and play each back and forth: its index, the frames before, shares of the next, and ±1."""

@@ -35,9 +35,11 @@ class Lifter(nn.Module):
         view = self.view(points, context)
         return self.kinematics(*self.ensemble(points, view, self.low_precision), view)
 
-    def forward(self, points: Tensor, context: Tensor, devices: Tensor, past: Past | None = None) -> tuple[Body, Kept]:
+    def forward(
+        self, points: Tensor, context: Tensor, devices: Tensor, past: Past | None = None, met: Tensor | None = None
+    ) -> tuple[Body, Kept]:
         view = self.view(points, context)
         with torch.no_grad():  # the ensemble is trained first, on its own
             first = self.ensemble(points, view, self.low_precision)
-        raw, proportions, kept = self.refiner(points, context, devices, view, first, past, self.low_precision)
+        raw, proportions, kept = self.refiner(points, context, devices, view, first, past, met, self.low_precision)
         return self.kinematics(raw, proportions, view), kept

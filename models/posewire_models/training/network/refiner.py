@@ -97,9 +97,13 @@ class Refiner(nn.Module):
         view: View,
         first: tuple[Tensor, Tensor],
         past: Past | None,
+        met: Tensor | None,
         low_precision: bool = False,
     ) -> tuple[Tensor, Tensor, Kept]:
-        """Improve on `first`, the ensemble's raw body and proportions: for a sequence, or a frame and its past."""
+        """Improve on `first`, the ensemble's raw body and proportions: for a sequence, or a frame and its past.
+
+        In training, `met` (batch, batch) lets each sequence start from the proportions measured in others.
+        """
         step, rays = context[..., inputs.TIME_STEP], view.rays.flatten(2)
         age = past.ages if past else _ages(step)  # (batch, new frames, all frames)
         in_window = (age < inputs.NEVER).float()
@@ -135,14 +139,14 @@ class Refiner(nn.Module):
             return tokens
 
         tokens = attend(tokens, range(count // 2))
-        proportions, measured = _settle(self.measure(tokens), sums[0])
+        proportions, measured = _settle(self.measure(tokens), sums[0], met)
         # Later blocks know the bone lengths, which tell depth from slant. The last also knows how well the rest did.
         tokens = attend(tokens + self.from_body(proportions), range(count // 2, count - 1))
         hands, held = worn[..., 3::3, :].mT, tracked[..., 1:, :].mT
         raw, gaps, misfit = self.misfit(self.head(tokens), proportions, view, hands, held)
         tokens = attend(tokens + self.from_misfit(misfit), range(count - 1, count))
         change, trust, measure = self.head_again(tokens).split(_SECOND_ANSWER, -1)
-        longer, remeasured = _settle(measure, sums[1])
+        longer, remeasured = _settle(measure, sums[1], met)
         raw = raw + 0.3 * change + self.misfit.close(gaps * trust.sigmoid()[..., None, :])
         return raw, proportions + longer, Kept(rays, torch.cat(memories, 1), torch.cat([measured, remeasured], -1))
 
@@ -154,11 +158,13 @@ def _ages(step: Tensor) -> Tensor:
     return torch.where((back >= 0) & (back <= WINDOW), now[:, :, None] - now[:, None], inputs.NEVER)
 
 
-def _settle(measures: Tensor, earlier: Tensor | float) -> tuple[Tensor, Tensor]:
+def _settle(measures: Tensor, earlier: Tensor | float, met: Tensor | None) -> tuple[Tensor, Tensor]:
     """The running mean of each frame's measure of the body, weighted by how well it shows each bone; and its sums."""
     value, gate = measures.split([len(PROPORTIONS)] * 2, -1)
     weight = gate.sigmoid()
     sums = torch.cat([value * weight, weight], -1).cumsum(1) + earlier
+    if met is not None:
+        sums = sums + (met @ sums[:, -1])[:, None]
     total, weight = sums.split([len(PROPORTIONS)] * 2, -1)
     return total / (weight + 0.1), sums
 
