@@ -18,6 +18,7 @@ import numpy as np
 import psutil
 
 from posewire.evaluation.dataset import on_disk
+from posewire.evaluation.h36m import TEST_SUBJECTS, TRAIN_SUBJECTS
 from posewire.evaluation.options import Options
 from posewire.evaluation.run import evaluate
 from posewire_models.lifter import DEFAULT_MODEL
@@ -26,7 +27,6 @@ from posewire_protocol.arrays import Array
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 h36m = importlib.import_module("helpers.h36m")
 
-OTHER_SUBJECTS = ("S1", "S5", "S6", "S7", "S8")
 TRAIN_TO_TEST = 2.9  # how many times more frames the other subjects have
 
 
@@ -64,7 +64,7 @@ def scale(files: list[Path], model: str, frames: int) -> None:
         return motion.take(rng.integers(len(motion)) + np.arange(length), 0, mode="wrap")
 
     with tempfile.TemporaryDirectory() as folder:
-        takes = sessions(("S9", "S11"), frames) + sessions(OTHER_SUBJECTS, TRAIN_TO_TEST * frames)
+        takes = sessions(TEST_SUBJECTS, frames) + sessions(TRAIN_SUBJECTS, TRAIN_TO_TEST * frames)
         paths, out = h36m.write_videopose3d(folder, takes), Path(folder) / "result.json"
         del takes
         command = [sys.executable, "-m", "posewire", "evaluate", *paths, "--model", model, "-o", out]

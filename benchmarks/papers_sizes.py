@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from posewire_models.training.published.export import write_onnx
+from posewire_models.training.onnx_files import write_onnx
 from posewire_models.training.published.network import JOINTS, PoseFormerNetwork, Shape
 from posewire_models.training.studies.encoders import ChannelEncoders
 from posewire_models.training.studies.nsrm import INPUTS

@@ -13,7 +13,7 @@ LOWER, END = UPPER + 1, UPPER + 2
 # At rest: the direction in which each limb points, and the axis about which a positive angle flexes it.
 ALONG = np.array([(1, 0, 0), (-1, 0, 0), (0, -1, 0), (0, -1, 0)], np.float32)
 HINGE = np.array([(0, -1, 0), (0, 1, 0), (1, 0, 0), (1, 0, 0)], np.float32)
-_REST = np.stack([ALONG, HINGE, cross(ALONG, HINGE)], -2)
+REST_AXES = np.stack([ALONG, HINGE, cross(ALONG, HINGE)], -2)
 _TIGHTEST_FOLD = 0.2  # of the limb's length, between its two ends
 
 
@@ -35,5 +35,5 @@ def reach(
     bones = unit(np.array([joint, along * distance - joint]))
     axes = np.empty((*bones.shape, 3), bones.dtype)
     axes[..., 0], axes[..., 1], axes[..., 2] = bones, hinge, cross(bones, hinge)
-    upper, lower = axes @ _REST[limbs]
+    upper, lower = axes @ REST_AXES[limbs]
     return upper, lower

@@ -88,6 +88,13 @@ def matrix_between(source: Array, target: Array) -> Array:
     return matrix_from_xyzw(xyzw)
 
 
+def nearest_rotation(matrices: Array) -> Array:
+    """The rotation, never a mirroring, that is closest to each of (*, 3, 3)."""
+    u, _, vt = np.linalg.svd(matrices)
+    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
+    return u @ vt
+
+
 def blend_xyzw(start: Array, end: Array, share: Array) -> Array:
     """Move `share` (*, 1) of the way from one quaternion to another by the short arc, linearly then normalised."""
     return unit(start * (1 - share) + end * np.where(dot(start, end) < 0, -share, share))

@@ -1,8 +1,6 @@
 """Write a trained lifter as ONNX files that step one frame for a batch of people, and read its weights back."""
 
 import json
-import logging
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,8 +16,8 @@ from posewire_models.lifter import ENSEMBLE_FILE, REFINER_FILE, model_file
 from posewire_models.training.network.body import Body
 from posewire_models.training.network.lifter import Lifter, Sizes
 from posewire_models.training.network.refiner import Kept, Past
+from posewire_models.training.onnx_files import save, traced
 from posewire_models.training.quicken import quicken
-from posewire_protocol.whole_files import replacing
 
 _HALF = ".half"
 _OUTPUTS = [name for name in Body._fields if name != "joints"]
@@ -57,24 +55,17 @@ def export(lifter: Lifter, folder: Path) -> None:
 
 
 def _write(lifter: Lifter, example: dict[str, Tensor], outputs: list[str], path: Path) -> None:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     batch = torch.export.Dim("batch")
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            _Step(lifter).eval(),
-            tuple(example.values()),
-            input_names=list(example),
-            output_names=outputs,
-            dynamic_shapes=(tuple({0: batch} for _ in example),),
-            opset_version=18,
-            optimize=False,  # until the parameters are safe from being folded into constants with other names
-            verbose=False,
-        )
-    assert program is not None
-    model = _slim(program.model_proto, {name for name, _ in lifter.named_parameters(prefix="lifter")})
-    helper.set_model_props(model, {"sizes": json.dumps(asdict(lifter.sizes))})
-    with replacing(path) as unfinished:
-        unfinished.write_bytes(model.SerializeToString())
+    model = traced(
+        _Step(lifter),
+        example,
+        output_names=outputs,
+        dynamic_shapes=(tuple({0: batch} for _ in example),),
+        opset_version=18,
+        optimize=False,  # until the parameters are safe from being folded into constants with other names
+    )
+    model = _slim(model, {name for name, _ in lifter.named_parameters(prefix="lifter")})
+    save(model, path, sizes=json.dumps(asdict(lifter.sizes)))
 
 
 def _slim(model: onnx.ModelProto, parameters: set[str]) -> onnx.ModelProto:
@@ -88,12 +79,15 @@ def _slim(model: onnx.ModelProto, parameters: set[str]) -> onnx.ModelProto:
         model.graph.initializer.remove(tensor)
     model = optimize(model)
     old = model.graph
-    for part in (*old.node, *old.input, *old.output, *old.initializer):
-        part.ClearField("metadata_props")  # stack traces, with the paths of the computer that trained
+    shapes = {part.name: _shape(part) for part in (*old.input, *old.value_info, *old.output)}
     nodes, weights = [*casts, *old.node], [*halves, *old.initializer]
     model.graph.CopyFrom(helper.make_graph(nodes, "lifter", old.input[:real_inputs], old.output, weights))
-    quicken(model, {tensor.name for tensor in halves})
+    quicken(model, {tensor.name for tensor in halves}, shapes)
     return model
+
+
+def _shape(value: onnx.ValueInfoProto) -> list[int]:
+    return [dim.dim_value or -1 for dim in value.type.tensor_type.shape.dim]
 
 
 def load(model: str) -> Lifter:

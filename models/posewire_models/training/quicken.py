@@ -16,10 +16,11 @@ _SMALLEST = 45_000  # weights; this leaves out the last layers, whose rounding w
 _EXTRAS = "com.microsoft"
 
 
-def quicken(model: onnx.ModelProto, parameters: set[str]) -> None:
-    """Change the model in place. `parameters` name its trained initialisers."""
+def quicken(model: onnx.ModelProto, parameters: set[str], shapes: dict[str, list[int]]) -> None:
+    """Change the model in place. `parameters` name its trained initialisers, and -1 in `shapes` is the batch."""
     fixed = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     trained, made_by, graph = set(parameters), {node.output[0]: node for node in model.graph.node}, Graph()
+    reshaped_from: dict[str, str] = {}
     for node in model.graph.node:
         if trained.intersection(node.input) and fixed.keys() >= set(node.input):
             values = ReferenceEvaluator(node).run(None, {name: fixed[name] for name in node.input})
@@ -28,6 +29,11 @@ def quicken(model: onnx.ModelProto, parameters: set[str]) -> None:
         weights = fixed[node.input[1]] if node.op_type == "MatMul" and node.input[1] in trained else np.zeros(0)
         if weights.ndim == 2 and weights.size >= _SMALLEST:
             _in_eight_bits(graph, node, weights)
+        elif _only_reshapes(node, shapes, fixed):
+            source = reshaped_from[node.output[0]] = reshaped_from.get(node.input[0], node.input[0])
+            shape = shapes[node.output[0]]
+            result = source if shape == shapes[source] else graph.node("Reshape", source, np.array(shape))
+            graph.keep(helper.make_node("Identity", [result], node.output))
         elif node.op_type == "Div" and _is_length_of(node.input[1], node.input[0], made_by):
             graph.keep(helper.make_node("LpNormalization", node.input[:1], node.output))
         else:
@@ -37,6 +43,23 @@ def quicken(model: onnx.ModelProto, parameters: set[str]) -> None:
     model.graph.node.extend(nodes)
     model.graph.initializer.extend(added)
     model.opset_import.append(helper.make_opsetid(_EXTRAS, 1))
+
+
+def _only_reshapes(node: onnx.NodeProto, shapes: dict[str, list[int]], fixed: dict[str, Array]) -> bool:
+    """Whether it leaves the numbers as they lie in memory. Many operators do, where time is one frame long."""
+    before, after = shapes.get(node.input[0], []), shapes.get(node.output[0], [])
+    if before.count(-1) != 1 or after.count(-1) != 1:
+        return False
+    attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+    match node.op_type:
+        case "Transpose":
+            moved = [axis for axis in attributes["perm"] if before[axis] != 1]
+            return moved == sorted(moved)
+        case "CumSum":
+            return before[fixed[node.input[1]].item()] == 1
+        case "Gather":
+            return before[attributes.get("axis", 0)] == 1 and len(after) < len(before)
+    return node.op_type in ("Reshape", "Squeeze", "Unsqueeze")
 
 
 def _is_length_of(divisor: str, vectors: str, made_by: dict[str, onnx.NodeProto]) -> bool:

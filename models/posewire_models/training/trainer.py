@@ -85,11 +85,9 @@ class _Teacher:
 
     @torch.no_grad()
     def fit_pca(self, batch: Batch) -> None:
-        view = self.lifter.view(batch["points"], batch["context"])
-        for half in (self.lifter.ensemble.upper, self.lifter.ensemble.lower):
-            half.fit_pca(half.describe(batch["points"], view).flatten(0, 1))
+        self.lifter.ensemble.fit_pca(batch["points"], self.lifter.view(batch["points"], batch["context"]))
 
     def _predict(self, stage: str, batch: Batch) -> Body:
         if stage == "ensemble":
             return self.lifter.single_frames(batch["points"], batch["context"])
-        return self.lifter.forward(batch["points"], batch["context"], batch["devices"])[0]
+        return self.lifter.forward(batch["points"], batch["context"], batch["devices"], met=batch["met"])[0]

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,11 @@ from posewire.evaluation.options import Options
 from posewire.evaluation.parts import CameraTable, Film, Footage, Key, Note, Part, Source, Truth
 from posewire.evaluation.readers.common import check_count
 from posewire.evaluation.readers.dispatch import naming, read_all
+from posewire.evaluation.result import Stage
 from posewire.evaluation.sources import expand
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
-Stage = Literal["reading", "detecting", "lifting"]
 Progress = Callable[[Stage, int, int], None]  # how many of a stage's files or frames are done, and of how many
 
 

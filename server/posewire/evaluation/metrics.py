@@ -3,6 +3,7 @@
 import numpy as np
 
 from posewire_protocol.arrays import Array, norm
+from posewire_protocol.rotations import nearest_rotation
 
 PCK_THRESHOLDS_M = np.linspace(0, 0.15, 31)  # AUC is the mean PCK at these, and PCK is that at the last
 
@@ -21,9 +22,7 @@ def aligned(got: Array, truth: Array) -> Array:
     """Each frame turned, scaled and shifted to fit best, but never mirrored, for P-MPJPE."""
     middle = truth.mean(1, keepdims=True)
     got, truth = got - got.mean(1, keepdims=True), truth - middle
-    u, _, vt = np.linalg.svd(got.swapaxes(1, 2) @ truth)
-    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[:, None]
-    return scaled(got @ (u @ vt), truth) + middle
+    return scaled(got @ nearest_rotation(got.swapaxes(1, 2) @ truth), truth) + middle
 
 
 def velocity_errors(got: Array, truth: Array) -> Array:

@@ -1,12 +1,10 @@
 """What can be chosen about a run, alike on the command line and over HTTP."""
 
-from typing import Annotated
-
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from posewire.files.clip import parse_size
 from posewire_protocol.layouts import LAYOUTS
-from posewire_protocol.messages import FocalLength, PersonHeight
+from posewire_protocol.messages import FocalLength, FrameRate, PersonHeight
 
 
 class Options(BaseModel):
@@ -23,7 +21,7 @@ class Options(BaseModel):
     )
     focal_px: FocalLength | None = Field(default=None, description="The focal length in pixels. Default: solved.")
     size: str | None = Field(default=None, description="The picture's size, such as `1280x720`.")
-    fps: Annotated[float, Field(ge=0.5, le=2000)] | None = Field(default=None, description="Frames a second.")
+    fps: FrameRate | None = Field(default=None, description="Frames a second.")
     layout: str | None = Field(default=None, max_length=40, description=f"Of a keypoint file: {', '.join(LAYOUTS)}.")
 
     @field_validator("size")

@@ -90,10 +90,8 @@ def _once_each(matches: list[Match], notes: list[str]) -> list[Match]:
     return kept
 
 
-def select(matches: list[Match], subjects: Sequence[str] | None) -> list[Match]:
-    """Those of `subjects` that are present; None keeps all."""
-    if subjects is None:
-        return matches
+def select(matches: list[Match], subjects: Sequence[str]) -> list[Match]:
+    """Those of `subjects` that are present."""
     wanted = {h36m.subject_name(subject) for subject in subjects}
     if not (chosen := [found for found in matches if found.key.subject in wanted]):
         present = _some(sorted({found.key.subject for found in matches} - {""}), 12) or "no named subject"

@@ -9,7 +9,7 @@ from posewire.evaluation import h36m, placing, skeletons
 from posewire.evaluation.dataset import Take
 from posewire.evaluation.options import Options
 from posewire.tracking.bulk import Bodies, lift_clips
-from posewire.tracking.observation import observe
+from posewire.tracking.observation import LEAST_CONFIDENCE, observe
 from posewire_models import lifter, poseformer
 from posewire_protocol.arrays import Array, norm
 from posewire_protocol.errors import InputError
@@ -98,7 +98,7 @@ class Lifting:
         ours, theirs = [names.index(name) for name in shared], skeletons.rows_of(shared, take.layout)
         directions, seen = np.zeros_like(points[..., :2]), np.zeros(points.shape[:2], bool)
         directions[:, ours] = plane[:, theirs]
-        seen[:, ours] = (take.keypoints[:, theirs, 2] >= skeletons.LEAST_CONFIDENCE) & bodies.found[:, None]
+        seen[:, ours] = (take.keypoints[:, theirs, 2] >= LEAST_CONFIDENCE) & bodies.found[:, None]
         points = placing.onto_rays(points, axes, directions, seen)
         return _at_usual_size(points) if layout == h36m.LAYOUT and not self._height_m else points
 

@@ -1,6 +1,10 @@
 """The answer of an evaluation."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
+
+Stage = Literal["reading", "detecting", "lifting"]  # of a run that is under way
 
 
 class Scores(BaseModel):

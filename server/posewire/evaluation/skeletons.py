@@ -4,7 +4,6 @@ from posewire_models.inputs import POINTS, sided
 from posewire_protocol.arrays import Array
 from posewire_protocol.layouts import LAYOUTS
 
-LEAST_CONFIDENCE = 0.1
 _PLACED = (*POINTS, "pelvis", "spine", "mid_shoulder")
 _ALIKE = [POINTS[index] for index in sided("shoulder", "elbow", "wrist", "knee", "ankle")]
 _LIMBS = [

@@ -9,7 +9,7 @@ from posewire.evaluation import h36m, skeletons
 from posewire.evaluation.calibration import Matches, solve
 from posewire.evaluation.cameras import UNMOVED, Camera, Lens
 from posewire.evaluation.parts import CameraTable, Footage, Truth
-from posewire.tracking.observation import USUAL_FOCAL
+from posewire.tracking.observation import LEAST_CONFIDENCE, USUAL_FOCAL
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
@@ -33,7 +33,7 @@ class _Shot:
         step = len(truth.joints) // _FRAMES_A_TAKE + 1
         self.keypoints = seen.keypoints[::step, skeletons.rows_of(shared, seen.layout)].astype(float)
         self.joints = truth.joints[::step, skeletons.rows_of(shared, truth.layout)].astype(float)
-        self.sure = self.keypoints[..., 2] >= skeletons.LEAST_CONFIDENCE
+        self.sure = self.keypoints[..., 2] >= LEAST_CONFIDENCE
         if self.sure.sum() < _FEWEST_POINTS:
             raise InputError(f"{seen.origin}: nobody is seen in {seen.key}")
         pixels = self.keypoints[..., :2][self.sure]

@@ -1,10 +1,10 @@
 """A devices file: what a headset and its controllers recorded while a camera filmed."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 
+from posewire.files.keypoints.json_files import parse_json
 from posewire.tracking.bulk import Recorded
 from posewire_models.inputs import POINTS, sided
 from posewire_protocol.arrays import Array
@@ -23,9 +23,9 @@ def read_devices(path: Path) -> tuple[Array, Array]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: a devices file may be at most {MAX_BYTES // 2**20} MiB; split it")
     try:
-        content = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from None
+        content = parse_json(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"{path} is {error}") from None
     fields = {key.strip().lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
     if not all(isinstance(fields.get(name), list) and fields[name] for name in ("time", "head")):
         raise InputError(f'{path} is not a devices file: that is a JSON object with the lists "time" and "head"')

@@ -1,11 +1,12 @@
 """The HTTP addresses of rooms and their recordings. The guard has already decided who may call each."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Request, Response
 
 from posewire.service.access.guard import caller_of
+from posewire.service.problems import failures
 from posewire.service.rooms import Rooms
 from posewire_client.osc import split_address
 from posewire_protocol import api, messages
@@ -13,10 +14,6 @@ from posewire_protocol.errors import InputError, ProtocolError
 
 RoomName = Annotated[str, Path(pattern=f"^{messages.ROOM_NAME}$")]
 RecordingId = Annotated[str, Path(pattern="^[0-9a-f-]{1,40}$")]
-
-
-def failures(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"description": "`detail` names the cause"} for status in statuses}
 
 
 def create_router(rooms: Rooms) -> APIRouter:

@@ -29,7 +29,7 @@ OBSERVATION = np.dtype(
 )
 
 _SOURCES = {layout: point_sources(layout) for layout in LAYOUTS}
-_LEAST_CONFIDENCE = 0.1  # below this, heat-map detectors are pointing at noise
+LEAST_CONFIDENCE = 0.1  # below this, heat-map detectors are pointing at noise
 _FEWEST_POINTS, _FEWEST_LIMB_POINTS = 4, 2
 _Y_UP = np.array([1, -1], np.float32)
 _FURTHEST_PX = 1e9
@@ -69,7 +69,7 @@ def observe(
     if layout == "blazepose33":  # it places hidden points well, but guesses wildly at those outside the picture
         present = (confidence > 0) & (outside < 0.01)
     else:
-        present = (confidence >= _LEAST_CONFIDENCE) & (outside < 1)
+        present = (confidence >= LEAST_CONFIDENCE) & (outside < 1)
     if rows.shape[2] == 3 and np.count_nonzero(far := (outside > 0.1) & (confidence >= 0.5)):
         mostly = far.sum(1) > 0.75 * (confidence >= 0.5).sum(1)
         if np.ndim(one_size) == 1 and 2 * mostly.sum() < (confidence >= 0.5).any(1).sum():

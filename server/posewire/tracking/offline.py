@@ -9,6 +9,7 @@ from posewire.tracking.estimator import Estimate
 from posewire.tracking.pose import Pose
 from posewire_models.lifter import Lifted
 from posewire_protocol.arrays import Array, unit
+from posewire_protocol.rotations import nearest_rotation
 
 SMOOTHING_S = 0.04
 _UP_SMOOTHING_S = 10.0
@@ -40,10 +41,7 @@ def _merge_run(times: Array, run: Array, ahead: Estimate, behind: Estimate) -> N
     for name, forwards, backwards in zip(Lifted._fields, ahead.body, behind.body, strict=True):
         both = np.stack([forwards[run], -backwards[run] if name == "velocity" else backwards[run]])
         forwards[run] = _smooth(times, np.einsum("pf,pf...->f...", weights, both), SMOOTHING_S)
-    rotations = ahead.body.rotations[run]
-    u, _, vt = np.linalg.svd(rotations)
-    u[..., -1] *= np.linalg.det(u @ vt)[..., None]
-    ahead.body.rotations[run] = u @ vt
+    ahead.body.rotations[run] = nearest_rotation(ahead.body.rotations[run])
     coarse = np.arange(times[0], times[-1] + 1, 0.5)  # up changes slowly, and its wide window would cost a lot
     ups = np.column_stack([np.interp(coarse, times, axis) for axis in (ahead.up[run] + behind.up[run]).T])
     ahead.up[run] = unit(

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
 from posewire.tracking import person, physique
 from posewire.tracking.headset.fusion import Fusion
-from posewire.tracking.observation import OBSERVATION, checked_rows, observe, up_from
+from posewire.tracking.observation import checked_rows, observe, up_from
 from posewire.tracking.pose import Pose
 from posewire.tracking.watcher import Watcher
 from posewire_models import lifter
@@ -78,12 +77,6 @@ class Tracker:
         if len(size) != 2 or not min(size) >= 1:
             raise InputError(f"size must be the picture's width and height in pixels, not {size}")
         return self.track(observe(t, size, layout, checked_rows(points, layout)[None], self.focal_px, up))
-
-    def track_headset(self, t: float) -> Pose:
-        """The pose at a moment with no frame, from the devices alone."""
-        seen = np.zeros(1, OBSERVATION)
-        seen["t"] = seen["headset_t"] = t
-        return self.track(seen)
 
     def add_devices(
         self, t: float, head: ArrayLike, left: ArrayLike | None = None, right: ArrayLike | None = None

@@ -14,7 +14,6 @@ from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 LIMB_JOINTS = np.stack([limbs.UPPER, limbs.LOWER, limbs.END], 1)  # (4, 3), in the order of `Landmarks.limbs`
 CHEST = JOINTS.index("UpperChest")
 _STRAIGHT = 0.2  # the sine of a bend below which a limb's hinge is taken mostly from the trunk
-_HINGE_AT_REST = np.stack([limbs.ALONG, limbs.HINGE, cross(limbs.ALONG, limbs.HINGE)], -2)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def rotations(body: Landmarks) -> Array:
     hinge = bends + usual * np.maximum(2 * _STRAIGHT - norm(bends), 0)
     for joints, along in zip((limbs.UPPER, limbs.LOWER), np.moveaxis(bones, 2, 0), strict=True):
         hinge = unit(hinge - along * dot(hinge, along))
-        world[:, joints] = np.stack([along, hinge, cross(along, hinge)], -1) @ _HINGE_AT_REST
+        world[:, joints] = np.stack([along, hinge, cross(along, hinge)], -1) @ limbs.REST_AXES
     world[:, limbs.END] = world[:, limbs.LOWER]
     world[:, pair("Toes")] = world[:, pair("Foot")]
     return world

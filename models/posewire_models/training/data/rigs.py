@@ -10,6 +10,7 @@ from posewire_models.training.data.take import SHORTEST_S, Take, make_take, meas
 from posewire_protocol import bvh, limbs, skeleton
 from posewire_protocol.arrays import Array, dot, norm, unit
 from posewire_protocol.errors import InputError
+from posewire_protocol.rotations import nearest_rotation
 from posewire_protocol.skeleton import JOINTS, pair
 
 _SLOWEST_FRAME_S = 1.0
@@ -59,9 +60,7 @@ def _fitted(times: Array, motion: bvh.Bvh) -> Take:
     weight = np.ones(theirs.shape[:2])
     bent = norm(body.bends()) ** 2 + 0.01  # a straight limb hides which way it would bend
     weight[:, 3:] = np.where([True, True, False], bent, 1).reshape(len(times), -1)
-    u, _, vt = np.linalg.svd(np.einsum("fj,fjab,fjac->jbc", weight, theirs, world[:, ours]))
-    u[..., 2] *= np.linalg.det(u @ vt)[:, None]
-    world[:, ours] = theirs @ u @ vt
+    world[:, ours] = theirs @ nearest_rotation(np.einsum("fj,fjab,fjac->jbc", weight, theirs, world[:, ours]))
     landmarks.set_trunk(world, world[:, 0].copy(), world[:, CHEST].copy())
     world[:, pair("Toes")] = world[:, pair("Foot")]
     return landmarks.as_take(times, body, world)

@@ -13,9 +13,9 @@ from posewire_models.poseformer import POSEFORMER_FILE
 from posewire_models.training import hardware, sources
 from posewire_models.training.data import corpus
 from posewire_models.training.data.recording import Recording
+from posewire_models.training.onnx_files import write_onnx
 from posewire_models.training.plan import POSEFORMER_EPOCHS, PoseFormerPlan, write_record
 from posewire_models.training.published import objective
-from posewire_models.training.published.export import write_onnx
 from posewire_models.training.published.network import JOINTS, PoseFormerNetwork, Shape
 from posewire_models.training.published.windows import FilmedWindows, RecordedWindows, Windows
 from posewire_models.training.run import CHECKPOINT, Batch, Run, Stage, as_tensors

@@ -10,6 +10,7 @@ from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
 from posewire.evaluation.parts import Film, Footage, Note, Part, Source, Truth
 from posewire.files.keypoints import read_keypoints
+from posewire.files.keypoints.arrays import load_npy
 from posewire.files.video import Video
 from posewire.tracking.observation import in_pixels
 from posewire.tracking.tracker import Tracker
@@ -54,10 +55,9 @@ def read_clip(source: Source, options: Options) -> Iterator[Part]:
 
 
 def open_array(source: Source) -> Array:
-    array = np.lib.format.open_memmap(source.path, "r")
-    if array.dtype.kind not in "fiu" or not array.size:
-        raise InputError(f"an .npy file must hold numbers, not {array.dtype} shaped {array.shape}")
-    return np.array(array, np.float32)
+    if not (array := load_npy(source.path)).size:
+        raise InputError(f"an .npy file must hold numbers, but this one is shaped {array.shape}")
+    return array.astype(np.float32)
 
 
 def read_array(source: Source, options: Options) -> Iterator[Part]:

@@ -2,18 +2,18 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import layout_name
-from posewire_protocol.messages import FocalLength, Pixels, describe
+from posewire_protocol.messages import FocalLength, FrameRate, Pixels, describe
 
 
 class Facts(BaseModel):
     layout: Annotated[str, AfterValidator(layout_name)] | None = None
     width: Pixels | None = None
     height: Pixels | None = None
-    fps: Annotated[float, Field(ge=0.5, le=2000)] | None = None
+    fps: FrameRate | None = None
     focal_px: FocalLength | None = None
 
     @classmethod

@@ -6,6 +6,7 @@ import numpy as np
 
 from posewire.files.keypoints.detections import BLAZEPOSE, POINT_COUNTS
 from posewire.files.keypoints.names import point_meant
+from posewire.tracking.observation import LEAST_CONFIDENCE
 from posewire_protocol.arrays import Array, dot, norm
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import LAYOUTS
@@ -72,7 +73,7 @@ def choose(keypoints: Array, candidates: list[str], notes: list[str]) -> str:
         return candidates[0]
     frames = keypoints[keypoints[..., 2].any(1)]
     frames = frames[:: 1 + len(frames) // _FRAMES_JUDGED]
-    frames = np.where(frames[..., 2:] >= 0.1, frames[..., :2], np.nan)
+    frames = np.where(frames[..., 2:] >= LEAST_CONFIDENCE, frames[..., :2], np.nan)
     (misfit, best), (rival_misfit, _) = sorted((_misfit(frames, layout), layout) for layout in candidates)[:2]
     if misfit > _WORST_FIT or rival_misfit < misfit + _CLEAR_MARGIN or _is_twisted(frames, best):
         raise InputError(

@@ -10,7 +10,8 @@ from posewire.service.access.certificate import AUTHORITY_FILE
 from posewire.service.access.guard import COOKIE, caller_of
 from posewire.service.access.invitations import Invitations
 from posewire.service.access.tokens import Tokens
-from posewire.service.room_routes import RoomName, failures
+from posewire.service.problems import failures
+from posewire.service.room_routes import RoomName
 from posewire_protocol import api
 from posewire_protocol.errors import ProtocolError
 

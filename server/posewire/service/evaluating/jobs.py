@@ -17,6 +17,7 @@ from typing import Literal
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, Field
 
+from posewire.evaluation.result import Stage
 from posewire_protocol.whole_files import replacing
 
 ID_PATTERN = "^[0-9a-f]{16}$"
@@ -30,7 +31,7 @@ class Job(BaseModel):
     id: str
     state: Literal["uploading", "queued", "running", "done", "failed", "cancelled"] = "uploading"
     created_at: float = Field(description="Unix time")
-    stage: Literal["reading", "detecting", "lifting"] | None = None
+    stage: Stage | None = None
     done: int = Field(default=0, description="Of the stage's files, while reading, or else of its frames")
     total: int = 0
     error: str | None = None

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import fastapi
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from pydantic import BaseModel, Field
 
 from posewire.evaluation.report import POLICY, Format, render
 from posewire.evaluation.result import Result
 from posewire.service.evaluating import runner
 from posewire.service.evaluating.intake import Intake, JobOptions
 from posewire.service.evaluating.jobs import ID_PATTERN, Job, JobFolder
+from posewire.service.problems import problems
 
 _CANCEL_PATIENCE_S = 10
 _MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "html": "text/html"}
@@ -24,18 +24,10 @@ class RunOptions(JobOptions):
     format: Format = "json"
 
 
-class Problem(BaseModel):
-    detail: str = Field(description="The cause and the cure")
-
-
-def _problems(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": Problem, "description": cause} for status, cause in causes.items()}
-
-
 _FILES = {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}}
 _FORM = {"type": "object", "required": ["file"], "properties": {"file": _FILES}}
 _BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
-_UPLOAD_PROBLEMS = _problems(
+_UPLOAD_PROBLEMS = problems(
     {
         400: "The upload is cut off or malformed",
         408: "The upload stalled",
@@ -45,7 +37,7 @@ _UPLOAD_PROBLEMS = _problems(
         429: "Too many evaluations are under way",
     }
 )
-_JOB_PROBLEMS = _problems({404: "No such job", 422: "A parameter is wrong"})
+_JOB_PROBLEMS = problems({404: "No such job", 422: "A parameter is wrong"})
 _ANSWER: dict[int | str, dict[str, Any]] = {
     200: {"model": Result, "content": {kind: {"schema": {"type": "string"}} for kind in ("text/csv", "text/html")}}
 }
@@ -72,7 +64,7 @@ def create_router(state_dir: Path, model: str, detector_dir: Path | None) -> API
     intake = Intake(state_dir, model, detector_dir)
     router = APIRouter(prefix="/evaluate", tags=["Evaluation"], lifespan=intake.lifespan)
 
-    @router.post("", openapi_extra=_BODY, responses=_ANSWER | _UPLOAD_PROBLEMS | _problems({409: "It was cancelled"}))
+    @router.post("", openapi_extra=_BODY, responses=_ANSWER | _UPLOAD_PROBLEMS | problems({409: "It was cancelled"}))
     async def evaluate(request: Request, options: Annotated[RunOptions, Query()]) -> Response:
         """Score a model on 2D keypoints or video and their 3D truth, and wait for the answer. Nothing is kept.
 
@@ -110,7 +102,7 @@ def create_router(state_dir: Path, model: str, detector_dir: Path | None) -> API
         """Its state and progress."""
         return intake.find(job_id)[1]
 
-    @router.get("/jobs/{job_id}/result", responses=_ANSWER | _JOB_PROBLEMS | _problems({409: "The job is not done"}))
+    @router.get("/jobs/{job_id}/result", responses=_ANSWER | _JOB_PROBLEMS | problems({409: "The job is not done"}))
     def get_result(job_id: JobId, format: Format = "json") -> Response:
         """The answer of a job that is done."""
         folder, job = intake.find(job_id)

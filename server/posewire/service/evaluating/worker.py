@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from posewire.evaluation.dataset import Stage
 from posewire.evaluation.parts import Source
+from posewire.evaluation.result import Stage
 from posewire.evaluation.run import evaluate
 from posewire.service.evaluating.jobs import JobFolder
 from posewire.service.evaluating.order import ORDER_FILE, REFUSAL_FILE, Order
