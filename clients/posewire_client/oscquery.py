@@ -43,7 +43,8 @@ class OscQuery:
         facing = [ip for ip, network in own_networks.items() if peer and ipaddress.ip_address(peer) in network]
         self._found: dict[str, tuple[str, int]] = {}
         self._servers: list[TCPServer] = []
-        self._zeroconf = Zeroconf(facing or self._own, ip_version=IPVersion.V4Only)
+        # On a thread of its own: left to itself it joins the caller's event loop, which our calls then block.
+        self._zeroconf = Zeroconf(facing or self._own, ip_version=IPVersion.V4Only, use_asyncio=False)
         if on_found:
             ServiceBrowser(self._zeroconf, _OSC, handlers=[self._changed])
         if wanted:

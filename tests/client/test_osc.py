@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from zeroconf import ServiceBrowser, ServiceInfo, Zeroconf
 
 from helpers.osc import receiving
-from helpers.server import PATIENCE_S, eventually
+from helpers.server import PATIENCE_S, eventually, run_to_end
 from posewire import InputError
 from posewire_client.osc import split_address
 from posewire_client.vmc import VmcSender
@@ -31,7 +31,7 @@ def mdns(monkeypatch):
     """A computer whose only interface is loopback, and an mDNS peer on it."""
     adapters = [adapter for adapter in ifaddr.get_adapters() if any(ip.ip == "127.0.0.1" for ip in adapter.ips)]
     monkeypatch.setattr(ifaddr, "get_adapters", lambda: adapters)
-    with Zeroconf(["127.0.0.1"]) as peer:
+    with Zeroconf(["127.0.0.1"], use_asyncio=False) as peer:
         yield peer
 
 
@@ -90,6 +90,15 @@ def test_vrchat_is_found_by_oscquery(mdns):
         eventually(lambda: sender.status == f"{vrchat.address}, found by OSCQuery")
         sender.send(ROOT, REST, OFFSETS)
         assert "/tracking/trackers/1/position" in vrchat.values()
+
+
+def test_a_sender_may_be_made_inside_an_event_loop(mdns):
+    async def send():
+        with receiving() as vrchat, VrchatSender(vrchat.address, on_devices=lambda t, rows: None) as sender:
+            sender.send(ROOT, REST, OFFSETS)
+            return vrchat.values()
+
+    assert "/tracking/trackers/1/position" in run_to_end(send())
 
 
 def test_of_two_vrchats_on_other_devices_neither_is_guessed_at(mdns):
