@@ -16,7 +16,7 @@ from posewire.service.demo import CLIP
 from posewire_client import Camera, Viewer
 from posewire_protocol.errors import PosewireError
 
-_RETRY_S = 0.5  # the longest that the pages wait
+_RETRY_S = 0.5  # about as long as the pages take
 
 
 def time_failover() -> None:
