@@ -20,18 +20,9 @@ def _leader(name: str) -> int:
 
 _FOLLOWED, _FOLLOWS = np.unique([_leader(name) for name in _NAMES], return_inverse=True)
 _FASTEST_PX = 4.0  # in the network's picture, where a pixel is about 9 mm
-_HOPELESS_PX = 6.0  # for two points, since one may be a blunder
 _MOST_UNLIKE = 16.0  # mean difference in grey levels between a point's surroundings before and after
 _WINDOW = (13, 13)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
-
-
-def is_hopeless(before: Sighting | None, now: Sighting) -> bool:
-    """Whether the person has just moved so far that trying to carry them on would only add to the network's cost."""
-    if before is None:
-        return False
-    moves = np.abs(now.points - before.points)[_FOLLOWED, :2].max(1)
-    return bool(np.sort(moves)[-2] * LANDMARK_SIZE > _HOPELESS_PX * now.read_from.side)
 
 
 def carry(sighting: Sighting, image: Array) -> Sighting | None:

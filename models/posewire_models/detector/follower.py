@@ -38,8 +38,7 @@ class Follower:
         self._look: Array | None = None
         self._unseen_s = self._unsearched_s = self._unrecognised_s = math.inf
         self._reach = 0.5  # of the crop's side, to the left or right, that the person took up in the last picture
-        self._latest: Sighting | None = None
-        self._last_read: Sighting | None = None  # the same, if the network gave it and it is worth carrying on
+        self._last_read: Sighting | None = None  # unless the last picture was carried, or had nobody
         self._carried_s = 0.0
         self._searches, self._shape = 0, (0, 0)
 
@@ -54,7 +53,7 @@ class Follower:
             self._resize(*image.shape[:2])
         last, self._last_read = self._last_read, None
         if last and elapsed_s < _CARRY_S and (carried := flow.carry(last, image)):
-            self._carried_s, self._latest = elapsed_s, carried
+            self._carried_s = elapsed_s
             return carried
         elapsed_s, self._carried_s = elapsed_s + self._carried_s, 0.0
         sighting = self._follow(image, self._crop, elapsed_s) if self._crop and self._unseen_s <= _WAIT_S else None
@@ -69,9 +68,7 @@ class Follower:
                 sighting, look = found, look_of(image, found.points)
         if sighting is not None and look is not None:
             self._remember(sighting, look, elapsed_s)
-        if sighting and not flow.is_hopeless(self._latest, sighting):
-            self._last_read = sighting
-        self._latest = sighting
+        self._last_read = sighting
         return sighting
 
     def _resize(self, height: int, width: int) -> None:
