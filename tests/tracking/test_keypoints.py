@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -79,6 +79,8 @@ def test_bad_settings_are_named(options, cause):
         Tracker(**options)
 
 
+@example(250, 900, 100_000, False)  # these seem to lie on their side, so they are lifted twice
+@example(281, 900, 100_000, False)
 @given(st.integers(0, 10_000), st.sampled_from([50, 900, 1e6]), st.sampled_from([720, 100_000]), st.booleans())
 def test_nonsense_points_lenses_and_clocks_never_give_a_nonsense_number(seed, focal, side, with_gravity):
     rng, tracker = np.random.default_rng(seed), Tracker(focal_px=focal)
@@ -88,6 +90,7 @@ def test_nonsense_points_lenses_and_clocks_never_give_a_nonsense_number(seed, fo
         pose = tracker.track_keypoints(points, t, layout="coco17", size=(side, side), gravity=gravity)
         assert np.isfinite(pose.root).all()
         assert_allclose(np.linalg.norm(pose.rotations, axis=1), 1, atol=1e-5)
+    assert np.isfinite(tracker.track_keypoints(FRAME, 0, layout="blazepose33", size=DEMO_SIZE).root).all()
 
 
 def test_serving_does_not_import_pytorch():

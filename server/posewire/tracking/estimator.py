@@ -65,11 +65,7 @@ def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -
         is_measured = has_up & (np.abs(given[:, 2:]) < 0.9)  # looking straight down, up has no side
         context[:, inputs.UP_IS_MEASURED, None] = is_measured
         np.copyto(context[:, inputs.UP_HINT], given, where=is_measured)
-    body = lifter.step(pasts, points, context, seen["devices"])
-    is_body = np.abs(body.root).max(1) < _FURTHEST_M
-    if np.count_nonzero(is_body) < len(seen):  # nothing of it may linger
-        state["aspect"][~is_body] = 0
-        body = Lifted(*(np.nan_to_num(array.clip(-_FURTHEST_M, _FURTHEST_M)) for array in body))
+    body, is_body = _finite(lifter.step(pasts, points, context, seen["devices"]))
     if any_has_up:
         np.copyto(body.up, given, where=has_up)
 
@@ -86,11 +82,20 @@ def estimate(lifter: Lifter, pasts: Sequence[Past], state: Array, seen: Array) -
         _start(pasts, state, askew, askew, _TOPS[(recent[askew] @ _TOPS.T).argmax(1)])
         context[:, inputs.UP_HINT] = state["top"]
         own = [past for past, again in zip(pasts, askew, strict=True) if again]
-        lifted_again = lifter.step(own, points[askew], context[askew], seen["devices"][askew])
+        lifted_again, is_body[askew] = _finite(lifter.step(own, points[askew], context[askew], seen["devices"][askew]))
         for whole, part in zip(body, lifted_again, strict=True):
             whole[askew] = part
         up[askew], is_first, is_new_camera = body.up[askew], is_first | askew, is_new_camera | askew
+    state["aspect"] *= is_body  # nothing of a non-body may linger
     return Estimate(body, up, elapsed_s, is_first, is_new_camera, is_body, sees_feet, points)
+
+
+def _finite(body: Lifted) -> tuple[Lifted, Array]:
+    """The same in finite numbers, and which of them are bodies at all."""
+    is_body = np.abs(body.root).max(1) < _FURTHEST_M
+    if np.count_nonzero(is_body) < len(is_body):
+        body = Lifted(*(np.nan_to_num(array.clip(-_FURTHEST_M, _FURTHEST_M)) for array in body))
+    return body, is_body
 
 
 def _start(pasts: Sequence[Past], state: Array, is_first: Array, is_new_camera: Array, top: Array) -> None:
