@@ -20,6 +20,11 @@ def where(page, name, within="Body"):
     return np.array(page.evaluate("([name, within]) => [...where(part(name, within))]", [name, within]))
 
 
+def is_mirrored(page, name):
+    own, image = page.evaluate("(name) => ['Body', 'Reflection'].map((it) => [...where(part(name, it))])", name)
+    return image == pytest.approx([own[0], own[1], -2.8 - own[2]], abs=0.002)
+
+
 def enter(page, mode="Enter VR"):
     page.get_by_role("button", name=mode).click()
     page.wait_for_function("() => part('Reflection', 'Reflection')?.visible && scene.getObjectByName('Body').visible")
@@ -88,11 +93,11 @@ def test_the_body_hangs_from_the_devices_and_the_menu_is_within_reach(browser, l
         pair_by_code(page, lan.lan_url, invitation)
         page.evaluate("headset.controllers.left.position.set(-0.25, 1.2, -0.3)")
         enter(page)
-        assert where(page, "Head") == pytest.approx([0, 1.575, 0.09], abs=0.002)
-        assert page.evaluate("[part('Head').scale.x < 0.01, part('Head', 'Reflection').scale.x]") == [True, 1]
+        # A new skeleton leaves the rig at rest until the next frame is drawn, so one look is not enough.
+        until(page, lambda: where(page, "Head") == pytest.approx([0, 1.575, 0.09], abs=0.002))
+        page.wait_for_function("() => part('Head').scale.x < 0.01 && part('Head', 'Reflection').scale.x === 1")
         until(page, lambda: np.linalg.norm(where(page, "LeftHand") - traffic.sent[-1]["left"][:3]) < 0.08)
-        hand, image = page.evaluate("['Body', 'Reflection'].map((within) => [...where(part('LeftHand', within))])")
-        assert image == pytest.approx([hand[0], hand[1], -2.8 - hand[2]], abs=0.002)
+        until(page, lambda: is_mirrored(page, "LeftHand"))
 
         page.evaluate("controllersLost = true")
         until(page, lambda: "left" not in traffic.sent[-1])
@@ -159,7 +164,7 @@ def test_vrm_avatars_of_both_versions_take_the_figures_pose_and_are_remembered(b
         page.reload()
         expect(page.get_by_role("button", name="Built-in figure")).to_be_visible()
         enter(page)
-        assert where(page, "rawHead", "Reflection") == pytest.approx([0, 1.575, -2.89], abs=0.002)
+        until(page, lambda: where(page, "rawHead", "Reflection") == pytest.approx([0, 1.575, -2.89], abs=0.002))
 
 
 def test_files_that_are_not_avatars_are_refused_with_the_cause(browser, lan, room):
