@@ -8,7 +8,7 @@ import numpy as np
 
 from posewire_client.osc import UNITY_POSITION, Message, OscSender
 from posewire_protocol import devices, skeleton
-from posewire_protocol.api import TrackerSite
+from posewire_protocol.api.outputs import TrackerSite
 from posewire_protocol.arrays import Array
 from posewire_protocol.rotations import matrix_from_euler, matrix_from_xyzw, zxy_from_matrix
 from posewire_protocol.skeleton import JOINTS

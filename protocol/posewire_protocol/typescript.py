@@ -1,11 +1,13 @@
 """The messages as TypeScript types: `python -m posewire_protocol.typescript > clients/web/src/messages.ts`."""
 
 import json
+from types import ModuleType
 from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from posewire_protocol import api, messages
+from posewire_protocol import messages
+from posewire_protocol.api import access, outputs, rooms
 
 _SCALARS = {"integer": "number", "number": "number", "boolean": "boolean", "string": "string"}
 
@@ -26,13 +28,18 @@ def _type(schema: dict[str, Any]) -> str:
     return "Uint8Array" if schema.get("format") == "binary" else _SCALARS[schema["type"]]
 
 
+def _bodies(module: ModuleType) -> list[type[BaseModel]]:
+    """The JSON bodies that a module of the API defines itself."""
+    classes = [value for value in vars(module).values() if isinstance(value, type) and issubclass(value, BaseModel)]
+    return [body for body in classes if body.__module__ == module.__name__]
+
+
 def source() -> str:
     """The text of messages.ts."""
     lines = ["// Written by `python -m posewire_protocol.typescript`. Edit messages.py instead.", ""]
     lines += [f"export const VERSION = {messages.VERSION};", f'export const DEFAULT_ROOM = "{messages.DEFAULT_ROOM}";']
     models = get_args(messages.Message)
-    bodies = [of for name, of in vars(api).items() if isinstance(of, type(BaseModel)) and name[0] != "_"]
-    for model in (*models, *(body for body in bodies if body is not BaseModel)):
+    for model in (*models, *_bodies(access), *_bodies(outputs), *_bodies(rooms)):
         schema = model.model_json_schema()
         required = {"type", *schema.get("required", ())}
         lines += ["", f"/** {schema['description']} */", f"export interface {model.__name__} {{"]

@@ -8,7 +8,7 @@ from platformdirs import user_state_path
 
 from posewire.commands.options import console
 from posewire_protocol import messages
-from posewire_protocol.api import Invitation
+from posewire_protocol.api.access import Invitation
 from posewire_protocol.errors import InputError, SetupError
 
 DEFAULT_STATE_DIR = user_state_path("posewire", appauthor=False)

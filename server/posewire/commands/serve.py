@@ -12,7 +12,9 @@ from posewire.commands import pair
 from posewire.commands.options import DetectorDir, Height, Model, console
 from posewire_models.lifter import DEFAULT_MODEL
 from posewire_models.runtime import PROVIDER_VARIABLE
-from posewire_protocol import api, messages
+from posewire_protocol import messages
+from posewire_protocol.api.outputs import Outputs, VmcOutput, VrchatOutput
+from posewire_protocol.api.rooms import RoomChange
 
 _OUTPUTS, _SERVERS = "VRChat and VMC", "Behind a proxy"
 
@@ -70,7 +72,7 @@ def serve(
 
     os.environ[PROVIDER_VARIABLE] = provider
     outputs = _outputs(vrchat, vrchat_address, vrchat_trackers, vmc, vmc_address)
-    height = api.RoomChange(height_m=height).height_m
+    height = RoomChange(height_m=height).height_m
     room, state_dir = messages.checked_room(room), state.open_state_dir(state_dir.absolute())
     plain = listen(host, port, "try another --port")
     secure = None if no_lan else listen(lan_host, lan_port, "try another --lan-port, or --no-lan")
@@ -104,7 +106,7 @@ def serve(
 
 def _outputs(
     vrchat: bool, vrchat_address: str | None, trackers: str | None, vmc: bool, vmc_address: str | None
-) -> api.Outputs:
+) -> Outputs:
     """Any option of an output switches it on."""
     from posewire_client.osc import split_address
 
@@ -113,7 +115,7 @@ def _outputs(
     sites = trackers and trackers.lower().replace(",", " ").split()
     chosen = {}
     if vrchat or vrchat_address or sites:
-        chosen["vrchat"] = {"address": vrchat_address, "trackers": sites or api.VrchatOutput().trackers}
+        chosen["vrchat"] = {"address": vrchat_address, "trackers": sites or VrchatOutput().trackers}
     if vmc or vmc_address:
-        chosen["vmc"] = {"address": vmc_address or api.VmcOutput().address}
-    return api.Outputs.model_validate(chosen)
+        chosen["vmc"] = {"address": vmc_address or VmcOutput().address}
+    return Outputs.model_validate(chosen)

@@ -8,7 +8,7 @@ from posewire.tracking.pose import Pose
 from posewire_client.osc import OscSender
 from posewire_client.vmc import VmcSender
 from posewire_client.vrchat import VrchatSender
-from posewire_protocol import api
+from posewire_protocol.api.outputs import Outputs, VmcOutput, VrchatOutput
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import PosewireError
 
@@ -18,13 +18,13 @@ _CHORES = ThreadPoolExecutor(1, "outputs")
 
 class Senders:
     def __init__(self, wear: Wear) -> None:
-        self.wanted = api.Outputs()
+        self.wanted = Outputs()
         self._wear = wear
-        self._chosen: dict[str, api.VrchatOutput | api.VmcOutput] = {}
+        self._chosen: dict[str, VrchatOutput | VmcOutput] = {}
         self._senders: dict[str, OscSender] = {}
         self._troubles: dict[str, str] = {}
 
-    def start(self, wanted: api.Outputs) -> None:
+    def start(self, wanted: Outputs) -> None:
         """Those that have not changed carry on."""
         self.wanted = wanted
         for name, choice in wanted:
@@ -49,7 +49,7 @@ class Senders:
         starting = dict.fromkeys(self._chosen, "Starting")
         return waiting | starting | self._troubles | {name: sender.status for name, sender in self._senders.items()}
 
-    def _open(self, name: str, choice: api.VrchatOutput | api.VmcOutput) -> None:
+    def _open(self, name: str, choice: VrchatOutput | VmcOutput) -> None:
         loop = asyncio.get_running_loop()
         self._chosen[name] = choice = choice.model_copy()
 
@@ -58,7 +58,7 @@ class Senders:
                 self._wear(self._senders[name], 0, t, rows)
 
         def create() -> OscSender:
-            if isinstance(choice, api.VmcOutput):
+            if isinstance(choice, VmcOutput):
                 return VmcSender(choice.address)
             return VrchatSender(choice.address, choice.trackers, lambda *a: loop.call_soon_threadsafe(take_devices, *a))
 

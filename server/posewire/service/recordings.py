@@ -12,7 +12,7 @@ from posewire.files import recording
 from posewire.files.motion import as_frames
 from posewire.service.frames import Frame
 from posewire.tracking.pose import Pose
-from posewire_protocol import api
+from posewire_protocol.api.rooms import Recording
 from posewire_protocol.errors import InputError
 
 LONGEST_S, _MOST_FRAMES = 2 * 3600, 500_000
@@ -23,7 +23,7 @@ class Recorder:
     """Time passes as on the camera's clock, and as on the server's from one camera or headset to the next."""
 
     def __init__(self, path: Path, room: str) -> None:
-        self.summary = api.Recording(id=path.stem, room=room, started_at=time.time(), seconds=0)
+        self.summary = Recording(id=path.stem, room=room, started_at=time.time(), seconds=0)
         path.touch(0o600, exist_ok=False)
         self._path, self._file = path, path.open("wb", buffering=0)
         self._file.write(recording.header(room, self.summary.started_at))
@@ -73,15 +73,15 @@ class Recordings:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         return Recorder(self._path(f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"), room)
 
-    def all(self) -> list[api.Recording]:
+    def all(self) -> list[Recording]:
         """The newest first."""
         found = (self.find(path.stem) for path in self._folder.glob(f"*{recording.SUFFIX}"))
         return sorted(filter(None, found), key=lambda summary: -summary.started_at)
 
-    def find(self, recording_id: str) -> api.Recording | None:
+    def find(self, recording_id: str) -> Recording | None:
         with suppress(FileNotFoundError, InputError):
             fields, frames = recording.read(self._path(recording_id))
-            return api.Recording(id=recording_id, seconds=frames["t"][-1] if len(frames) else 0, **fields)
+            return Recording(id=recording_id, seconds=frames["t"][-1] if len(frames) else 0, **fields)
         return None
 
     def delete(self, recording_id: str) -> None:

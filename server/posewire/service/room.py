@@ -16,7 +16,8 @@ from posewire.service.recordings import Recorder
 from posewire.service.timing import Timing
 from posewire.tracking.pose import Pose
 from posewire.tracking.tracker import Tracker
-from posewire_protocol import api, messages, skeleton
+from posewire_protocol import messages, skeleton
+from posewire_protocol.api.rooms import Member, RoomStatus
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import ProtocolError
 
@@ -131,12 +132,12 @@ class Room:
         if now - self.active > IDLE_S:
             self._tracker = None
 
-    def status(self) -> api.RoomStatus:
+    def status(self) -> RoomStatus:
         is_worn = self._headset is not None and time.perf_counter() - self._worn < _HEADSET_GONE_S
         headset = self._headset[0] if self._headset and is_worn else None
-        members = [api.Member(role="camera", name=self.camera.name)] if self.camera else []
-        members += [api.Member(role="headset" if v is headset else "viewer", name=v.name) for v in self.viewers]
-        return api.RoomStatus(
+        members = [Member(role="camera", name=self.camera.name)] if self.camera else []
+        members += [Member(role="headset" if v is headset else "viewer", name=v.name) for v in self.viewers]
+        return RoomStatus(
             name=self.name,
             camera=self._filming is not None,
             viewers=len(self.viewers),

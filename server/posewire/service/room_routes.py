@@ -9,7 +9,9 @@ from posewire.service.access.guard import caller_of
 from posewire.service.problems import failures
 from posewire.service.rooms import Rooms
 from posewire_client.osc import split_address
-from posewire_protocol import api, messages
+from posewire_protocol import messages
+from posewire_protocol.api.outputs import Outputs
+from posewire_protocol.api.rooms import Recording, RoomChange, RoomStatus
 from posewire_protocol.errors import InputError, ProtocolError
 
 RoomName = Annotated[str, Path(pattern=f"^{messages.ROOM_NAME}$")]
@@ -19,24 +21,24 @@ RecordingId = Annotated[str, Path(pattern="^[0-9a-f-]{1,40}$")]
 def create_router(rooms: Rooms) -> APIRouter:
     router = APIRouter(tags=["Rooms"])
 
-    def recording_in(room: str, recording_id: str) -> api.Recording:
+    def recording_in(room: str, recording_id: str) -> Recording:
         found = rooms.recordings.find(recording_id)
         if found is None or found.room != room:
             raise HTTPException(404, "This room has no such recording.")
         return found
 
     @router.get("/rooms", response_model_exclude_none=True)
-    async def list_rooms() -> list[api.RoomStatus]:
+    async def list_rooms() -> list[RoomStatus]:
         """The rooms that somebody is in."""
         return rooms.statuses()
 
     @router.get("/rooms/{room}", response_model_exclude_none=True)
-    async def read_room(room: RoomName) -> api.RoomStatus:
+    async def read_room(room: RoomName) -> RoomStatus:
         """One room, even if it is empty."""
         return rooms.status(room)
 
     @router.patch("/rooms/{room}", response_model_exclude_none=True, responses=failures(400, 409))
-    async def change_room(room: RoomName, change: api.RoomChange) -> api.RoomStatus:
+    async def change_room(room: RoomName, change: RoomChange) -> RoomStatus:
         """Set the person's height, which is remembered, or start or stop a recording."""
         try:
             if change.height_m is not None:
@@ -48,7 +50,7 @@ def create_router(rooms: Rooms) -> APIRouter:
         return rooms.status(room)
 
     @router.put("/rooms/{room}/outputs", response_model_exclude_none=True, responses=failures(400, 403))
-    async def set_outputs(room: RoomName, outputs: api.Outputs, request: Request) -> api.RoomStatus:
+    async def set_outputs(room: RoomName, outputs: Outputs, request: Request) -> RoomStatus:
         """Choose where else the room's poses go. This is remembered."""
         if not caller_of(request).is_here:
             raise HTTPException(403, "Only the computer that runs Posewire may choose where poses are sent.")
@@ -62,7 +64,7 @@ def create_router(rooms: Rooms) -> APIRouter:
         return rooms.status(room)
 
     @router.get("/recordings")
-    async def list_recordings() -> list[api.Recording]:
+    async def list_recordings() -> list[Recording]:
         """Every room's, the newest first."""
         return await asyncio.to_thread(rooms.recordings.all)
 

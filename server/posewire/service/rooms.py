@@ -15,7 +15,9 @@ from posewire.service.engine import Engine
 from posewire.service.recordings import Recordings
 from posewire.service.room import IDLE_S, Room
 from posewire.service.settings import Settings
-from posewire_protocol import api, messages
+from posewire_protocol import messages
+from posewire_protocol.api.outputs import Outputs
+from posewire_protocol.api.rooms import RoomStatus
 from posewire_protocol.errors import ProtocolError
 
 _ROUND_S = 0.25
@@ -27,7 +29,7 @@ class Choices(BaseModel):
     """What was set for a room from a page or over HTTP."""
 
     height_m: float | None = None
-    outputs: api.Outputs = api.Outputs()
+    outputs: Outputs = Outputs()
 
 
 class Rooms:
@@ -63,21 +65,21 @@ class Rooms:
             self._sockets -= 1
             self._close_if_unused(room)
 
-    def status(self, name: str) -> api.RoomStatus:
+    def status(self, name: str) -> RoomStatus:
         return (self._rooms.get(name) or self._unopened(name)).status()
 
-    def statuses(self) -> list[api.RoomStatus]:
+    def statuses(self) -> list[RoomStatus]:
         """Those of the other replicas too."""
-        found: dict[str, api.RoomStatus] = {}
+        found: dict[str, RoomStatus] = {}
         for path, report in state.read_folder(self._report.parent) if self._settings.is_replica else ():
             if (age_s := time.time() - report["at"]) > 3600:
                 path.unlink(missing_ok=True)
             elif age_s < _REPLICA_GONE_S and path != self._report:
-                found |= {status["name"]: api.RoomStatus(**status) for status in report["rooms"]}
+                found |= {status["name"]: RoomStatus(**status) for status in report["rooms"]}
         found |= {name: room.status() for name, room in self._rooms.items()}
         return [found[name] for name in sorted(found)]
 
-    def choose(self, name: str, **changes: float | api.Outputs) -> None:
+    def choose(self, name: str, **changes: float | Outputs) -> None:
         state.write_json(self._choices_file(name), self._stored(name).model_copy(update=changes).model_dump())
         if name == self._settings.room:
             self._from_options = {key: value for key, value in self._from_options.items() if key not in changes}

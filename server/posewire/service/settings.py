@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from posewire_models.lifter import DEFAULT_MODEL
-from posewire_protocol import api, messages
+from posewire_protocol import messages
+from posewire_protocol.api.outputs import Outputs
 
 
 @dataclass(frozen=True)
@@ -17,4 +18,4 @@ class Settings:
     max_rooms: int = messages.MAX_ROOMS
     room: str = messages.DEFAULT_ROOM  # the one that the next two are for
     height_m: float | None = None
-    outputs: api.Outputs = field(default_factory=api.Outputs)
+    outputs: Outputs = field(default_factory=Outputs)

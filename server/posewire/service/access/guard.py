@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from posewire.service.access.tokens import EVERY_ROOM, Tokens
-from posewire_protocol.api import PairedDevice
+from posewire_protocol.api.access import PairedDevice
 
 COOKIE = "posewire"
 MAX_BODY_BYTES = 2**16  # except for /evaluate, which has limits of its own

@@ -10,7 +10,7 @@ from typing import Any
 import segno
 
 from posewire.service.state import locked, read_folder, read_json, write_json
-from posewire_protocol.api import Invitation
+from posewire_protocol.api.access import Invitation
 from posewire_protocol.errors import ProtocolError
 
 LIFETIME_S = 600

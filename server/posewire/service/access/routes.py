@@ -12,7 +12,7 @@ from posewire.service.access.invitations import Invitations
 from posewire.service.access.tokens import Tokens
 from posewire.service.problems import failures
 from posewire.service.room_routes import RoomName
-from posewire_protocol import api
+from posewire_protocol.api.access import Claim, Identity, Invitation, PairedDevice, Pass
 from posewire_protocol.errors import ProtocolError
 
 _COOKIE_LASTS_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
@@ -22,14 +22,14 @@ def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses) -> APIR
     router, invitations = APIRouter(tags=["Pairing"]), Invitations(state_dir)
 
     @router.post("/rooms/{room}/invitation", responses=failures(409))
-    def invite(room: RoomName) -> api.Invitation:
+    def invite(room: RoomName) -> Invitation:
         """A QR code for the phone, and a code for the headset."""
         if not addresses.urls:
             raise HTTPException(409, "The server was started with --no-lan, so phones and headsets cannot reach it.")
         return invitations.invite(room, addresses.urls)
 
     @router.post("/pair", responses=failures(400, 403, 429))
-    def pair(claim: api.Claim, request: Request, response: Response) -> api.Pass:
+    def pair(claim: Claim, request: Request, response: Response) -> Pass:
         """Trade an invitation for a token."""
         try:
             room = invitations.claim(claim.secret)
@@ -37,20 +37,20 @@ def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses) -> APIR
             raise HTTPException(429 if error.code == "too_many_guesses" else 403, str(error)) from None
         token = tokens.issue(room, "".join(filter(str.isprintable, claim.name)).strip() or "A device")
         _set_cookie(request, response, token)
-        return api.Pass(room=room, token=token)
+        return Pass(room=room, token=token)
 
     @router.get("/me", response_model_exclude_none=True)
-    async def me(request: Request, response: Response) -> api.Identity:
+    async def me(request: Request, response: Response) -> Identity:
         """Who the server takes the caller for."""
         caller = caller_of(request)
         if caller.device and COOKIE in request.cookies:
             _set_cookie(request, response, request.cookies[COOKIE])
-        return api.Identity(
+        return Identity(
             owner=caller.is_owner, room=caller.device.room if caller.device and not caller.is_owner else None
         )
 
     @router.get("/devices")
-    def devices() -> list[api.PairedDevice]:
+    def devices() -> list[PairedDevice]:
         """Everything that holds a token."""
         return tokens.devices()
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from posewire.service.state import locked, read_folder, read_json, write_json
-from posewire_protocol.api import PairedDevice
+from posewire_protocol.api.access import PairedDevice
 
 EVERY_ROOM = "*"  # the room of an owner's token
 
