@@ -14,7 +14,7 @@ class VrchatOutput(Request):
     """OSC trackers for VRChat. Without an address, VRChat is looked for by OSCQuery, and else on this computer."""
 
     address: Address | None = None
-    trackers: Annotated[list[TrackerSite], Field(min_length=1, max_length=5)] = ["hip", "feet"]
+    trackers: Annotated[list[TrackerSite], Field(min_length=1, max_length=5)] = Field(default=["hip", "feet"])
 
 
 class VmcOutput(Request):
