@@ -12,7 +12,7 @@ from posewire.files.video import Video
 from posewire.service.pictures import Decoder
 from posewire.tracking.watcher import Watcher
 from posewire_models.detector import flow
-from posewire_models.detector.follower import Follower
+from posewire_models.detector.region_tracking import RegionTracker
 from posewire_models.inputs import sided
 from posewire_protocol import skeleton
 
@@ -126,7 +126,7 @@ def slid(image, pixels):
 
 
 def test_flow_carries_points_with_slow_movement_and_gives_way_to_anything_else(detector, woman):
-    sighting = Follower(detector).step(woman, 1 / 30)
+    sighting = RegionTracker(detector).step(woman, 1 / 30)
     moved = flow.carry(sighting, slid(woman, 3)).points - sighting.points
     assert np.abs(np.median(moved, 0) - (3, 0, 0, 0)).max() < 0.3
     assert flow.carry(sighting, slid(woman, 25)) is None
@@ -134,7 +134,7 @@ def test_flow_carries_points_with_slow_movement_and_gives_way_to_anything_else(d
 
 
 def test_the_strip_gives_the_squares_points(detector, woman):
-    crop = Follower(detector).step(woman, 1 / 30).crop
+    crop = RegionTracker(detector).step(woman, 1 / 30).crop
     square, strip = (detector.read(woman, crop, reach) for reach in (0.5, 0.3))
     assert strip.grey.shape[1] < square.grey.shape[1]
     assert np.linalg.norm(strip.points[11:29, :2] - square.points[11:29, :2], axis=1).mean() < 0.01 * crop.side

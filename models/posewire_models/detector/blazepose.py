@@ -45,11 +45,11 @@ def _sigmoid(logits: Array) -> Array:
 class BlazePose:
     """Keeps no state, so one instance serves every thread."""
 
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None, eight_bits: bool = True) -> None:
         files = detector_files(folder)
         (white,) = open_session(files.overflow_probe).run(None, {"image": np.full((1, 1, 1, 64), 255, np.uint8)})
         provider = chosen_provider()
-        is_quick = provider == CPU and int(white.min()) == 255
+        is_quick = eight_bits and provider == CPU and int(white.min()) == 255
         self._finder = open_session(files.finder, provider)
         self._landmarks = open_session(files.quick_landmarks if is_quick else files.landmarks, provider)
         in_use = self._landmarks.get_providers()[0]  # ONNX Runtime falls back to the CPU if a driver is missing
@@ -109,7 +109,9 @@ def _sharpen(points: Array, heat: Array) -> tuple[Array, Array]:
     return points + ((heights[:, None] - 0.02) / 0.18).clip(0, 1) * (peak - points), heights
 
 
-@lru_cache(maxsize=2)
-def shared(folder: Path | None) -> BlazePose:
-    """The process's one detector for that folder."""
-    return BlazePose(folder)
+_cached = lru_cache(maxsize=2)(BlazePose)
+
+
+def shared(folder: Path | None, eight_bits: bool = True) -> BlazePose:
+    """The process's one pair of networks for that folder."""
+    return _cached(folder, eight_bits)

@@ -13,8 +13,8 @@ from onnxruntime import InferenceSession
 
 from posewire_models.detector import store
 from posewire_models.detector.blazepose import LANDMARK_SIZE, BlazePose
-from posewire_models.detector.follower import Follower
 from posewire_models.detector.quantise import RANGES_FILE, Ranges, feature_maps
+from posewire_models.detector.region_tracking import RegionTracker
 from posewire_models.detector.tflite_to_onnx import convert
 from posewire_protocol.arrays import Array
 
@@ -25,7 +25,7 @@ def crops(video: str) -> Iterator[Array]:
     capture, detector = cv2.VideoCapture(video), BlazePose()
     for position in np.linspace(0, capture.get(cv2.CAP_PROP_FRAME_COUNT), _CROPS_A_VIDEO, endpoint=False):
         capture.set(cv2.CAP_PROP_POS_FRAMES, int(position))
-        if (image := capture.read()[1]) is not None and (sighting := Follower(detector).step(image, 1)):
+        if (image := capture.read()[1]) is not None and (sighting := RegionTracker(detector).step(image, 1)):
             yield sighting.crop.cut(image, LANDMARK_SIZE)
 
 

@@ -1,0 +1,37 @@
+"""The detector that Posewire uses unless it is given another: BlazePose, with region tracking."""
+
+from posewire_models.detector import blazepose
+from posewire_models.detector.interface import Detector
+from posewire_models.detector.region_tracking import RegionTracker
+from posewire_models.detector.settings import DetectorSettings
+from posewire_protocol.arrays import Array
+
+
+def default_detector(settings: DetectorSettings | None = None) -> Detector:
+    """A detector for one camera. It costs nothing until its first picture, which loads or downloads the networks."""
+    return _BlazePoseDetector(settings or DetectorSettings())
+
+
+def load_networks(settings: DetectorSettings) -> str:
+    """Load or download the networks ahead of the first picture. Returns what runs them, such as "CPU in 8 bits"."""
+    return blazepose.shared(settings.folder, settings.eight_bits).provider
+
+
+class _BlazePoseDetector:
+    layout = "blazepose33"
+    has_depth = True
+
+    def __init__(self, settings: DetectorSettings) -> None:
+        self._settings = settings
+        self._tracker: RegionTracker | None = None
+
+    @property
+    def spare_detail(self) -> float:
+        return self._tracker.spare_detail if self._tracker else 1.0
+
+    def detect(self, image: Array, elapsed_s: float) -> Array | None:
+        if self._tracker is None:
+            networks = blazepose.shared(self._settings.folder, self._settings.eight_bits)
+            self._tracker = RegionTracker(networks, self._settings)
+        landmarks = self._tracker.step(image, elapsed_s)
+        return None if landmarks is None else landmarks.points
