@@ -8,7 +8,8 @@ from scipy.spatial import procrustes
 from scipy.spatial.transform import Rotation
 
 from helpers import h36m
-from posewire.evaluation import metrics, scoring
+from posewire.evaluation import scoring
+from posewire_models import pose_errors
 
 SEEDS = st.integers(0, 2**32 - 1)
 BODY = h36m.exercise(4)
@@ -68,7 +69,7 @@ def test_alignment_is_scipys_procrustes(seed):
     got = rng.uniform(0.2, 5) * Rotation.from_rotvec(rng.normal(size=3)).apply(truth + rng.normal(0, 0.2, (17, 3))) + 3
     _, theirs, _ = procrustes(truth, got)
     theirs = theirs * np.linalg.norm(truth - truth.mean(0)) + truth.mean(0)
-    np.testing.assert_allclose(metrics.aligned(got[None], truth[None])[0], theirs, atol=1e-9)
+    np.testing.assert_allclose(pose_errors.aligned(got[None], truth[None])[0], theirs, atol=1e-9)
 
 
 @given(SEEDS)
@@ -76,4 +77,4 @@ def test_alignment_of_unrelated_poses_is_scipys_best_rotation(seed):
     got, truth = (pose - pose.mean(0) for pose in np.random.default_rng(seed).normal(size=(2, 17, 3)))
     turned = Rotation.align_vectors(truth, got)[0].apply(got)
     theirs = turned * np.vdot(turned, truth) / np.vdot(turned, turned)
-    np.testing.assert_allclose(metrics.aligned(got[None], truth[None])[0], theirs, atol=1e-8)
+    np.testing.assert_allclose(pose_errors.aligned(got[None], truth[None])[0], theirs, atol=1e-8)

@@ -16,8 +16,8 @@ from posewire.evaluation.options import Options
 from posewire.evaluation.report import Format, render
 from posewire.evaluation.result import Result
 from posewire_models.lifter import DEFAULT_MODEL
+from posewire_models.whole_files import replacing
 from posewire_protocol.errors import InputError
-from posewire_protocol.whole_files import replacing
 
 
 def evaluate(

@@ -24,9 +24,9 @@ from posewire.tracking.pose import Pose
 from posewire.tracking.tracker import Tracker
 from posewire_models.detector import blazepose
 from posewire_models.lifter import DEFAULT_MODEL
+from posewire_models.whole_files import replacing
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
-from posewire_protocol.whole_files import replacing
 
 _MOST_CLIPS, _MOST_FRAMES = 48, 50_000  # that wait to be tracked side by side
 

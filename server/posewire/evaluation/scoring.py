@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posewire.evaluation import metrics, skeletons
+from posewire.evaluation import skeletons
 from posewire.evaluation.dataset import Take
 from posewire.evaluation.result import Scores, WorstFrame
+from posewire_models import pose_errors
 from posewire_protocol.arrays import Array
 
 _LONGEST_STEP_S = 0.25  # frames further apart are not a motion
@@ -33,12 +34,14 @@ class Scored(NamedTuple):
 
 def score(take: Take, predicted: Array) -> Scored:
     got, truth = (skeletons.from_root(joints.astype(float), take.truth_layout) for joints in (predicted, take.truth))
-    fits = (got, metrics.aligned(got, truth), metrics.scaled(got, truth))
-    position = np.array([metrics.distances(fit, truth) for fit in fits])
-    velocity = metrics.velocity_errors(got, truth)[np.diff(take.times) < _LONGEST_STEP_S]
-    bones = metrics.bone_errors(got, truth, skeletons.bones(take.truth_layout)).mean(0)
+    fits = (got, pose_errors.aligned(got, truth), pose_errors.scaled(got, truth))
+    position = np.array([pose_errors.distances(fit, truth) for fit in fits])
+    velocity = pose_errors.velocity_errors(got, truth)[np.diff(take.times) < _LONGEST_STEP_S]
+    bones = pose_errors.bone_errors(got, truth, skeletons.bones(take.truth_layout)).mean(0)
     mean_velocity = velocity.sum(0) / max(len(velocity), 1)
-    errors = Errors(len(got), len(velocity), position.mean(1), metrics.pck_curves(position[0]), bones, mean_velocity)
+    errors = Errors(
+        len(got), len(velocity), position.mean(1), pose_errors.pck_curves(position[0]), bones, mean_velocity
+    )
     frame = int(position[0].mean(1).argmax())
     worst = WorstFrame(
         take=str(take.key),
