@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+# For each axis, the one after it and the one after that.
+_NEXT = np.array([1, 2, 0])
+_LAST = np.array([2, 0, 1])
 
 
 def dot(a: Array, b: Array) -> Array:

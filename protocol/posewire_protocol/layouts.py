@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from posewire_protocol.errors import InputError
+from posewire_protocol.mirroring import mirror_indices
 
 
 def _both(*parts: str) -> tuple[str, ...]:
@@ -21,7 +22,9 @@ def _hand(side: str) -> tuple[str, ...]:
     return _side(side, "hand_root", *(finger + end for finger in fingers for end in ("", "_2", "_3", "_tip")))
 
 
-_ARM, _LEG, _FOOT = ("shoulder", "elbow", "wrist"), ("hip", "knee", "ankle"), ("big_toe", "small_toe", "heel")
+_ARM = ("shoulder", "elbow", "wrist")
+_LEG = ("hip", "knee", "ankle")
+_FOOT = ("big_toe", "small_toe", "heel")
 _COCO = ("nose", *_both("eye", "ear", *_ARM, *_LEG))
 _FEET = (*_side("left", *_FOOT), *_side("right", *_FOOT))
 _OPENPOSE_UPPER = ("nose", "mid_shoulder", *_side("right", *_ARM), *_side("left", *_ARM))
@@ -57,5 +60,4 @@ def layout_name(spelling: str) -> str:
 
 def mirror_order(layout: str) -> list[int]:
     """For each point, the index of the same point on the body's other side."""
-    names, other = LAYOUTS[layout], {"left": "right", "right": "left"}
-    return [names.index(re.sub("left|right", lambda side: other[side[0]], name)) for name in names]
+    return mirror_indices(LAYOUTS[layout])

@@ -6,9 +6,11 @@ from posewire_protocol.arrays import Array, cross, dot, norm, unit
 from posewire_protocol.skeleton import pair
 
 # Limbs are ordered left arm, right arm, left leg, right leg.
-ARMS, LEGS = slice(0, 2), slice(2, 4)
+ARMS = slice(0, 2)
+LEGS = slice(2, 4)
 UPPER = np.array(pair("UpperArm") + pair("UpperLeg"))
-LOWER, END = UPPER + 1, UPPER + 2
+LOWER = UPPER + 1
+END = UPPER + 2
 
 # At rest: the direction in which each limb points, and the axis about which a positive angle flexes it.
 ALONG = np.array([(1, 0, 0), (-1, 0, 0), (0, -1, 0), (0, -1, 0)], np.float32)
@@ -30,10 +32,13 @@ def reach(
     along = unit(target)
     hinge = unit(hinge - along * dot(hinge, along))
     outward = cross(along, hinge)  # where the elbow or knee points
+    # By the law of cosines: how far along the line to the target the elbow or knee is.
     middle = (upper_length**2 - lower_length**2 + distance**2) / (2 * distance)
     joint = along * middle + outward * np.sqrt(np.maximum(upper_length**2 - middle**2, 0))
     bones = unit(np.array([joint, along * distance - joint]))
     axes = np.empty((*bones.shape, 3), bones.dtype)
-    axes[..., 0], axes[..., 1], axes[..., 2] = bones, hinge, cross(bones, hinge)
+    axes[..., 0] = bones
+    axes[..., 1] = hinge
+    axes[..., 2] = cross(bones, hinge)
     upper, lower = axes @ REST_AXES[limbs]
     return upper, lower

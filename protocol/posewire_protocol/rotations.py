@@ -15,7 +15,8 @@ def _outer_product_basis() -> Array:
         for a, b in ((i, j), (j, i)):
             basis[a, b, i, j] = basis[a, b, j, i] = 1
         for a, b in ((k, 3), (3, k)):
-            basis[a, b, j, i], basis[a, b, i, j] = 1, -1
+            basis[a, b, j, i] = 1
+            basis[a, b, i, j] = -1
     return basis.reshape(16, 9).astype(np.float32)
 
 
@@ -33,7 +34,7 @@ def matrix_from_xyzw(xyzw: Array) -> Array:
 
 
 def xyzw_from_matrix(matrix: Array) -> Array:
-    """Matrices to unit quaternions with w >= 0."""
+    """Matrices to unit quaternions with w >= 0, by power iteration on the quaternion's outer product."""
     outer = (matrix.reshape(-1, 9) @ _MATRIX_TO_OUTER + _FOUR).reshape(-1, 4, 4)  # four times q qᵀ
     q = np.matvec(outer, np.matvec(outer, _ANY_DIRECTION))  # twice, in case that direction is nearly at right angles
     return (q / np.copysign(norm(q), q[:, 3:])).reshape(*matrix.shape[:-2], 4)
@@ -68,7 +69,8 @@ def zxy_from_matrix(matrix: Array, near: Array | None = None) -> Array:
     x = np.arctan2(matrix[..., 2, 1], np.hypot(matrix[..., 2, 0], matrix[..., 2, 2]))
     z = np.arctan2(-matrix[..., 0, 1], matrix[..., 1, 1])
     z = np.where(np.abs(np.cos(x)) < 1e-6, 0 if near is None else near[..., 0], z)  # gimbal lock leaves Z free
-    cos, sin = np.cos(z), np.sin(z)
+    cos = np.cos(z)
+    sin = np.sin(z)
     y = np.arctan2(cos * matrix[..., 0, 2] + sin * matrix[..., 1, 2], cos * matrix[..., 0, 0] + sin * matrix[..., 1, 0])
     angles = np.stack([z, x, y], -1)
     if near is None:
@@ -79,7 +81,8 @@ def zxy_from_matrix(matrix: Array, near: Array | None = None) -> Array:
 
 def matrix_between(source: Array, target: Array) -> Array:
     """The smallest rotation that turns direction `source` (*, 3) into `target`."""
-    a, b = unit(source), unit(target)
+    a = unit(source)
+    b = unit(target)
     xyzw = np.concatenate([cross(a, b), 1 + dot(a, b)], -1)
     opposite = xyzw[..., 3:] < 1e-7  # half a turn about any perpendicular axis will do
     if opposite.any():
@@ -95,6 +98,6 @@ def nearest_rotation(matrices: Array) -> Array:
     return u @ vt
 
 
-def blend_xyzw(start: Array, end: Array, share: Array) -> Array:
-    """Move `share` (*, 1) of the way from one quaternion to another by the short arc, linearly then normalised."""
-    return unit(start * (1 - share) + end * np.where(dot(start, end) < 0, -share, share))
+def blend_xyzw(start: Array, end: Array, fraction: Array) -> Array:
+    """Normalised linear interpolation (nlerp): `fraction` (*, 1) of the way along the short arc."""
+    return unit(start * (1 - fraction) + end * np.where(dot(start, end) < 0, -fraction, fraction))

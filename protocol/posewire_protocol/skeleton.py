@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from posewire_protocol.arrays import Array, apply
+from posewire_protocol.mirroring import mirror_indices
 
 SIDES = ("Left", "Right")
 
@@ -53,9 +54,7 @@ ANKLE_HEIGHT = 0.075
 
 # For each joint, the index in PROPORTIONS of what scales its offset, and the same joint on the body's other side.
 PROPORTION_OF = np.array([0, *(PROPORTIONS.index(bone[3]) for bone in _BONES)])
-MIRROR = np.array(
-    [JOINTS.index(n.replace("Left", "Right") if "Left" in n else n.replace("Right", "Left")) for n in JOINTS]
-)
+MIRROR = np.array(mirror_indices(JOINTS))
 _PARENT_OR_SELF = np.maximum(PARENTS, 0)
 
 
@@ -66,7 +65,9 @@ def pair(bone: str) -> list[int]:
 
 # How far above the floor each joint's centre is when that part of the body rests on it.
 FLESH = np.full(len(JOINTS), 0.1, np.float32)
-FLESH[pair("Foot")], FLESH[pair("Toes")], FLESH[pair("LowerLeg")] = ANKLE_HEIGHT, 0.02, 0.06
+FLESH[pair("Foot")] = ANKLE_HEIGHT
+FLESH[pair("Toes")] = 0.02
+FLESH[pair("LowerLeg")] = 0.06
 FLESH[pair("Hand") + pair("LowerArm")] = 0.03
 
 

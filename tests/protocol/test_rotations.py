@@ -8,18 +8,21 @@ from posewire_protocol import rotations as r
 
 awkward = st.sampled_from([0, np.pi / 2, -np.pi / 2, np.pi, 1e-9])
 triples = st.tuples(*[st.floats(-7, 7) | awkward] * 3).map(np.array)
-turns = triples.map(lambda angles: Rotation.from_euler("ZXY", angles))
+rotations = triples.map(lambda angles: Rotation.from_euler("ZXY", angles))
 
 
-@given(turns)
-def test_quaternions_agree_with_scipy(turn):
-    assert_allclose(r.matrix_from_xyzw(3 * turn.as_quat()), turn.as_matrix(), atol=1e-9)
-    assert_allclose(abs(r.xyzw_from_matrix(turn.as_matrix()) @ turn.as_quat()), 1, atol=1e-9)
+@given(rotations)
+def test_quaternions_agree_with_scipy(rotation):
+    assert_allclose(r.matrix_from_xyzw(3 * rotation.as_quat()), rotation.as_matrix(), atol=1e-9)
+    assert_allclose(abs(r.xyzw_from_matrix(rotation.as_matrix()) @ rotation.as_quat()), 1, atol=1e-9)
 
 
-@given(turns)
-def test_rotation_vectors_round_trip(turn):
-    assert_allclose(r.matrix_from_rotvec(turn.as_rotvec()), turn.as_matrix(), atol=1e-9)
+@given(rotations)
+def test_rotation_vectors_round_trip(rotation):
+    assert_allclose(r.matrix_from_rotvec(rotation.as_rotvec()), rotation.as_matrix(), atol=1e-9)
+    rotvec = r.rotvec_from_matrix(rotation.as_matrix())
+    assert_allclose(np.linalg.norm(rotvec), rotation.magnitude(), atol=1e-7)
+    assert_allclose(r.matrix_from_rotvec(rotvec), rotation.as_matrix(), atol=1e-7)
 
 
 @given(st.permutations("XYZ").map("".join), triples)
@@ -27,9 +30,11 @@ def test_euler_orders_agree_with_scipy(order, angles):
     assert_allclose(r.matrix_from_euler(order, angles), Rotation.from_euler(order, angles).as_matrix(), atol=1e-9)
 
 
-@given(turns, st.none() | triples)
-def test_zxy_angles_give_the_rotation_back_even_in_gimbal_lock(turn, near):
-    assert_allclose(r.matrix_from_euler("ZXY", r.zxy_from_matrix(turn.as_matrix(), near)), turn.as_matrix(), atol=1e-5)
+@given(rotations, st.none() | triples)
+def test_zxy_angles_give_the_rotation_back_even_in_gimbal_lock(rotation, near):
+    assert_allclose(
+        r.matrix_from_euler("ZXY", r.zxy_from_matrix(rotation.as_matrix(), near)), rotation.as_matrix(), atol=1e-5
+    )
 
 
 def test_the_documented_vector():
@@ -45,9 +50,9 @@ def test_angles_run_on_through_sitting_and_two_whole_turns():
     assert_allclose(angles, path, atol=1e-6)
 
 
-@given(turns, st.sampled_from([None, 1, -1]))
-def test_matrix_between_turns_one_direction_into_the_other(turn, sign):
-    source = turn.apply([1, 0, 0])
+@given(rotations, st.sampled_from([None, 1, -1]))
+def test_matrix_between_turns_one_direction_into_the_other(rotation, sign):
+    source = rotation.apply([1, 0, 0])
     target = np.array([0.6, 0, 0.8]) if sign is None else sign * source
     assert_allclose(r.matrix_between(2 * source, target) @ source, target, atol=1e-3)
 
