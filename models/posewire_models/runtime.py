@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from onnxruntime import InferenceSession, SessionOptions, get_available_providers
+from onnxruntime import InferenceSession, SessionOptions, disable_telemetry_events, get_available_providers
 
 from posewire_protocol.errors import SetupError
 
@@ -15,6 +15,11 @@ PROVIDERS = {  # ONNX Runtime's name for each, and the package that has it
     "coreml": ("CoreMLExecutionProvider", "onnxruntime for macOS"),
 }
 CPU = PROVIDERS["cpu"][0]
+_LOG_ONLY_ERRORS = 3
+
+# The variable that this package sets comes too late for a program that imported ONNX Runtime first, and builds that
+# report through Windows' event tracing ignore it. This keeps our sessions out of the reports in both cases.
+disable_telemetry_events()
 
 
 def chosen_provider() -> str:
@@ -31,8 +36,9 @@ def chosen_provider() -> str:
 def open_session(model: Path | bytes, provider: str = CPU, batch: int | None = 1) -> InferenceSession:
     """One thread a call: these graphs are small, so more threads would spend CPU on waiting for each other."""
     options = SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.log_severity_level = _LOG_ONLY_ERRORS
     options.enable_mem_pattern = provider == CPU  # DirectML does not allow it
     if batch:
         options.add_free_dimension_override_by_name("batch", batch)  # lets it work out every shape on loading
