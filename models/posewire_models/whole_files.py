@@ -1,17 +1,21 @@
 """Write a file whole or not at all, and never over something that we did not write."""
 
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from posewire_protocol.errors import InputError
 
-# Windows refuses to replace a file while a reader or a virus scanner has it open, which is over in moments.
-_REPLACE_ATTEMPTS = 50
-_REPLACE_PAUSE_S = 0.02
+T = TypeVar("T")
+
+# Together a second: a reader or a virus scanner lets go of a file in much less.
+_RETRIES = 100
+_RETRY_PAUSE_S = 0.01
 
 
 @contextmanager
@@ -24,17 +28,17 @@ def replacing(path: Path) -> Iterator[Path]:
         yield unfinished
         with unfinished.open("rb+") as file:
             os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
-        _replace(unfinished, path)
+        retry_while_in_use(lambda: unfinished.replace(path))
 
 
-def _replace(unfinished: Path, path: Path) -> None:
-    for _ in range(_REPLACE_ATTEMPTS - 1):
+def retry_while_in_use(operation: Callable[[], T]) -> T:
+    """Windows refuses to replace, open or delete a file while another process is at it, so wait a little for that."""
+    for _ in range(_RETRIES if sys.platform == "win32" else 0):
         try:
-            unfinished.replace(path)
-            return
+            return operation()
         except PermissionError:
-            time.sleep(_REPLACE_PAUSE_S)
-    unfinished.replace(path)
+            time.sleep(_RETRY_PAUSE_S)
+    return operation()
 
 
 def check_replaceable(path: Path, is_earlier_output: Callable[[Path], bool], kind: str) -> None:
