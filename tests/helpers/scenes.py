@@ -7,8 +7,8 @@ import numpy as np
 
 from posewire import Tracker
 from posewire.service.demo import CLIP
+from posewire_models import markers
 from posewire_models.inputs import point_sources
-from posewire_models.training.data import markers
 from posewire_protocol import skeleton
 from posewire_protocol.layouts import LAYOUTS
 from posewire_protocol.rotations import matrix_from_euler
@@ -30,8 +30,7 @@ class Scene:
         """Each frame's rows of x, y and confidence, and gravity in the image's axes."""
         yaw, pitch = np.arctan2(eye[0], eye[2]), np.arctan2(0.9 - eye[1], np.hypot(eye[0], eye[2]))
         camera = matrix_from_euler("YXZ", np.array([yaw, pitch, roll]))
-        family = layout if layout in markers.FAMILIES else "coco"
-        seen = (markers.usual(self.world[None], self.joints[None], family)[0] - eye) @ camera * (1, -1, -1)
+        seen = (markers.for_average_person(self.world, self.joints, layout) - eye) @ camera * (1, -1, -1)
         pixels = focal * seen[..., :2] / seen[..., 2:] + np.divide(size, 2)
         pixels += np.random.default_rng(0).normal(0, noise_px, pixels.shape)
         ours, theirs = point_sources(layout)

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from posewire_models.training.data import armwork, markers, postures
+from posewire_models import markers
+from posewire_models.training.data import armwork, postures
 from posewire_models.training.data.clip import RATE
 from posewire_models.training.data.sampler import Sampler
 from posewire_protocol import skeleton
@@ -47,7 +48,7 @@ def test_fitting_the_stand_in_detector_recovers_a_known_bias(torch, sampler):
     rng = np.random.default_rng(0)
     motion = sampler.draw(rng, 150, 8)
     joints = motion.joints - motion.joints[:, :, :1] - (0, 0, 3)
-    points = markers.usual(motion.world, joints, "blazepose33")[:, :, ROWS]
+    points = markers.for_average_person(motion.world, joints, "blazepose33")[:, :, ROWS]
     plane = points[..., :2] / -points[..., 2:] + rng.normal(0, 0.003, (150, 8, 25, 2))
     rest = np.stack(
         [rng.uniform(0.8, 0.9, plane.shape[:3]), points[..., 2] + rng.normal(3.1, 0.03, plane.shape[:3])], -1

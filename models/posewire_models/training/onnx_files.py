@@ -9,7 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from posewire_protocol.whole_files import replacing
+from posewire_models.whole_files import replacing
 
 
 def traced(network: nn.Module, example: dict[str, Tensor], **options: Any) -> onnx.ModelProto:

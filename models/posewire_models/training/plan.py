@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from posewire_models.whole_files import replacing
 from posewire_protocol.errors import InputError
-from posewire_protocol.whole_files import replacing
 
 
 @dataclass(frozen=True)

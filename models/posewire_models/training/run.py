@@ -13,9 +13,9 @@ from rich.progress import Progress
 from torch import Tensor, nn
 
 from posewire_models.training.plan import check_same
+from posewire_models.whole_files import replacing
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
-from posewire_protocol.whole_files import replacing
 
 CHECKPOINT = "checkpoint.pt"
 _SAVE_EVERY_S, _REPORT_EVERY = 20, 1000

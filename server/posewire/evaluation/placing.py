@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 
 from posewire.evaluation import skeletons
+from posewire_models import markers
 from posewire_models.inputs import POINTS
-from posewire_models.training.data import markers
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, apply, cross, dot, norm, unit
 from posewire_protocol.rotations import matrix_from_rotvec
@@ -25,7 +25,7 @@ _LEAN_GAIN, _LEAN_LIMIT = 0.6, 0.13  # a camera that seems this many radians fro
 
 def on_body(rotations: Array, joints: Array, layout: str) -> Array:
     """Where the layout's scored points usually are on bodies (frames, 22, …)."""
-    placed = markers.usual(rotations[None], joints[None], layout if layout in markers.FAMILIES else "coco")[0]
+    placed = markers.for_average_person(rotations, joints, layout)
     points = dict(zip(POINTS, placed.swapaxes(0, 1), strict=True))
     points |= {name: (points[left] + points[right]) / 2 for name, (left, right) in _MIDDLES.items()}
     points["spine"] = joints[:, _CHEST] + rotations[:, _CHEST] @ _SPINE_OFFSET

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from posewire_models import inputs
+from posewire_models import inputs, markers
 from posewire_models.inputs import POINTS
-from posewire_models.training.data import faults, markers
+from posewire_models.training.data import faults
 from posewire_models.training.data.blazepose_errors import imitate
 from posewire_models.training.data.sampler import Motion
 from posewire_protocol.arrays import Array, apply, norm, unit
@@ -17,7 +17,6 @@ _LAYOUT_CHANCE = {"blazepose33": 0.47, "coco17": 0.37, "h36m17": 0.07, "body25":
 _LAYOUT_CHANCE |= {"wholebody133": 0.03}  # the layouts left out have the same points as one of these
 _NAMES = np.array(list(_LAYOUT_CHANCE))
 _HAS_POINT = np.array([[point in LAYOUTS[name] for point in POINTS] for name in _LAYOUT_CHANCE])
-_FAMILY = np.array([markers.FAMILIES.index(name) if name in markers.FAMILIES else 0 for name in _LAYOUT_CHANCE])
 _WORN = [JOINTS.index("Head"), *pair("Hand")]
 
 
@@ -35,7 +34,7 @@ def film(rng: Generator, motion: Motion) -> dict[str, Array]:
     lifelike = is_blazepose | (quality > 0.65)
     level = np.where(lifelike | (quality > 0.3), np.exp(rng.normal(0, 0.3, batch)), 0)
     on_joints = ~lifelike & (_NAMES[layout] != "h36m17")
-    exact = markers.place(rng, world, joints, motion.person, _FAMILY[layout], on_joints)
+    exact = markers.for_random_people(rng, world, joints, motion.person, _NAMES[layout], on_joints)
     ours = is_blazepose & (rng.random(batch) < 0.92)
     seen, (confidence, depth) = np.empty_like(exact), np.zeros((2, *exact.shape[:-1]))
     if ours.any():

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from posewire_models import markers
 from posewire_models.inputs import sided
-from posewire_models.training.data import landmarks, markers
+from posewire_models.training.data import landmarks
 from posewire_models.training.data.landmarks import Landmarks
 from posewire_models.training.data.take import SHORTEST_S, Take
 from posewire_protocol import limbs
@@ -70,7 +71,9 @@ def _take(times: Array, joints: Array) -> Take:
     ends, waist = joints[:, _LIMBS], joints[:, _AT("spine")]
     # Human3.6M's hips and shoulders lie off the joints' centres, by what filming in its layout will add again.
     world = landmarks.rotations(Landmarks(ends, waist))[None]
-    ends[:, :, 0] -= markers.usual(world, np.zeros(world.shape[:-1]), TRUTH_LAYOUT)[0][:, sided("shoulder", "hip")]
+    ends[:, :, 0] -= markers.for_average_person(world, np.zeros(world.shape[:-1]), TRUTH_LAYOUT)[0][
+        :, sided("shoulder", "hip")
+    ]
     body = Landmarks(ends, waist)
     world = landmarks.rotations(body)
     crown, ahead = (joints[:, _AT(name)] - joints[:, _AT("neck")] for name in ("head_top", "nose"))

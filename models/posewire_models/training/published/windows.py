@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.random import Generator
 
+from posewire_models import markers
 from posewire_models.inputs import POINTS
 from posewire_models.poseformer import JOINT_LAYOUT, mirrored, normalised, window_rows
-from posewire_models.training.data import markers
 from posewire_models.training.data.clip import Clip
 from posewire_models.training.data.recording import Recording
 from posewire_protocol import skeleton
@@ -75,7 +75,9 @@ class FilmedWindows(Windows):
 def _h36m_joints(clip: Clip) -> Array:
     world = skeleton.world_from_local(matrix_from_xyzw(clip.xyzw))
     joints = skeleton.positions(world, skeleton.offsets_for(clip.proportions)) + clip.root[:, None]
-    points = dict(zip(POINTS, markers.usual(world[None], joints[None], JOINT_LAYOUT)[0].swapaxes(0, 1), strict=True))
+    points = dict(
+        zip(POINTS, markers.for_average_person(world[None], joints[None], JOINT_LAYOUT)[0].swapaxes(0, 1), strict=True)
+    )
     points["pelvis"] = (points["left_hip"] + points["right_hip"]) / 2
     points["spine"] = joints[:, skeleton.JOINTS.index("Chest")]
     return np.stack([points[name] for name in LAYOUTS[JOINT_LAYOUT]], 1).astype(np.float32)

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posewire_protocol.whole_files import replacing
+from posewire_models.whole_files import replacing
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

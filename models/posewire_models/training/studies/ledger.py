@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from posewire_models.training.plan import check_same
-from posewire_protocol.whole_files import replacing
+from posewire_models.whole_files import replacing
 
 Result = dict[str, Any]
 

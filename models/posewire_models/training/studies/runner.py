@@ -9,8 +9,8 @@ from posewire_models.training.data import corpus
 from posewire_models.training.plan import digest
 from posewire_models.training.studies import mocapnet, mocapnet_report, proportions, proportions_report
 from posewire_models.training.studies.ledger import Ledger
+from posewire_models.whole_files import replacing
 from posewire_protocol.errors import InputError
-from posewire_protocol.whole_files import replacing
 
 _STUDIES = {
     "mocapnet": (mocapnet.run, mocapnet_report.report),

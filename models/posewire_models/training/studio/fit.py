@@ -4,8 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from posewire_models import inputs
-from posewire_models.training.data import markers
+from posewire_models import inputs, markers
 from posewire_models.training.data.blazepose_errors import CHANNELS, ROWS, TIME_SCALES_S, ErrorModel, describe
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, dot
@@ -19,7 +18,7 @@ _X = np.array([-1, 1, 1], np.float32)
 def measure(shots: dict[str, Array]) -> tuple[Array, Array, Array]:
     """Features, errors (shots, frames, 25, 4), and which frames count."""
     world, seen = shots["world"], shots["seen"]
-    points = markers.usual(world, shots["joints"], "blazepose33")
+    points = markers.for_average_person(world, shots["joints"], "blazepose33")
     features, axes, local = describe(points, world)
     rays = np.concatenate([seen[..., :2], -np.ones_like(seen[..., :1])], -1)
     back = axes[:, :, None, :, 2]
