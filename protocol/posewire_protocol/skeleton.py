@@ -1,14 +1,26 @@
-"""The 22-joint humanoid: its tree, its proportions and forward kinematics.
+"""The humanoid body's joints and proportions, and forward kinematics for any tree of joints.
 
 Right-handed, metres, +Y up. At zero rotation it stands in a T-pose facing +Z, with its left at +X.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from posewire_protocol.arrays import Array, apply
 from posewire_protocol.mirroring import mirror_indices
+
+
+@dataclass(frozen=True, eq=False)
+class JointTree:
+    """Which joints a skeleton has, however many. Bone lengths are apart, since they differ from person to person."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]  # parents come before their children, and the root's is -1, as in the protocol
+    end_sites: Mapping[str, tuple[float, float, float]]  # for each joint with no children: its bone's end, in metres
+
 
 SIDES = ("Left", "Right")
 
@@ -43,19 +55,19 @@ JOINTS = ("Hips", *(bone[0] for bone in _BONES))
 PARENTS = (-1, *(JOINTS.index(bone[1]) for bone in _BONES))
 PROPORTIONS = ("trunk", "neck", "shoulders", "upper_arm", "forearm", "hips", "thigh", "shin", "foot")
 OFFSETS = np.array([(0, 0, 0), *(bone[2] for bone in _BONES)], np.float32)
-END_SITES = {
+END_SITES: dict[str, tuple[float, float, float]] = {
     "Head": (0, 0.15, 0),
     "LeftHand": (0.09, 0, 0),
     "RightHand": (-0.09, 0, 0),
     "LeftToes": (0, 0, 0.06),
     "RightToes": (0, 0, 0.06),
 }
-ANKLE_HEIGHT = 0.075
+BODY = JointTree(JOINTS, PARENTS, END_SITES)
+ANKLE_HEIGHT = 0.075  # metres above the floor, when standing
 
 # For each joint, the index in PROPORTIONS of what scales its offset, and the same joint on the body's other side.
 PROPORTION_OF = np.array([0, *(PROPORTIONS.index(bone[3]) for bone in _BONES)])
 MIRROR = np.array(mirror_indices(JOINTS))
-_PARENT_OR_SELF = np.maximum(PARENTS, 0)
 
 
 def pair(bone: str) -> list[int]:
@@ -85,8 +97,13 @@ def ancestry(parents: Sequence[int] = PARENTS) -> Array:
     return matrix
 
 
-_ANCESTRY = ancestry()
-_ANKLE_TO_HEAD = _ANCESTRY[JOINTS.index("Head")] - _ANCESTRY[JOINTS.index("LeftFoot")]
+@lru_cache(maxsize=8)
+def _tables(tree: JointTree) -> tuple[Array, Array]:
+    """Each joint's parent, with the root as its own, and the tree's `ancestry`."""
+    return np.maximum(tree.parents, 0), ancestry(tree.parents)
+
+
+_ANKLE_TO_HEAD = ancestry()[JOINTS.index("Head")] - ancestry()[JOINTS.index("LeftFoot")]
 _BEYOND_JOINTS_M = END_SITES["Head"][1] + ANKLE_HEIGHT
 
 
@@ -99,16 +116,18 @@ def world_from_local(local: Array, parents: Sequence[int] = PARENTS) -> Array:
     return world
 
 
-def local_from_world(world: Array) -> Array:
-    """Each joint's rotation (*, 22, 3, 3) relative to its parent's."""
-    local = world.take(_PARENT_OR_SELF, -3).swapaxes(-1, -2) @ world
+def local_from_world(world: Array, tree: JointTree = BODY) -> Array:
+    """Each joint's rotation (*, joints, 3, 3) relative to its parent's."""
+    parents, _ = _tables(tree)
+    local = world.take(parents, -3).swapaxes(-1, -2) @ world
     local[..., 0, :, :] = world[..., 0, :, :]
     return local
 
 
-def positions(world: Array, offsets: Array) -> Array:
-    """Joint positions (*, 22, 3) relative to the hips, from world rotations (*, 22, 3, 3)."""
-    return _ANCESTRY @ apply(world.take(_PARENT_OR_SELF, -3), offsets)
+def positions(world: Array, offsets: Array, tree: JointTree = BODY) -> Array:
+    """Joint positions (*, joints, 3) relative to the root, from world rotations (*, joints, 3, 3)."""
+    parents, chains = _tables(tree)
+    return chains @ apply(world.take(parents, -3), offsets)
 
 
 def lowest_point(joints: Array) -> Array:

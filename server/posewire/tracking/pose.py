@@ -19,23 +19,27 @@ class Pose:
     t: float
     tracked: bool
     root: Array  # (3,) the hips' position
-    rotations: Array  # (22, 4) x, y, z, w, each relative to the joint's parent
-    offsets: Array  # (22, 3) the skeleton as measured so far
+    rotations: Array  # (joints, 4) x, y, z, w, each relative to the joint's parent
+    offsets: Array  # (joints, 3) the skeleton as measured so far
     contacts: Array  # (2,) from 0 to 1: how firmly the left and the right foot are planted
     keypoints: Array | None = None  # (27, 3) the pixels and confidences behind it, as in `posewire_models.inputs`
     seen: bool = False  # by the camera; a headset alone also gives a tracked body
     fused: bool = False  # with a headset, whose space it is then in
+    floor_m: float = 0.0  # how high the floor is in that space, if not at 0; add it to heights to match the headset's
+    tree: skeleton.JointTree = skeleton.BODY  # the joints that the rows of `rotations` and `offsets` stand for
 
     def world_rotations(self) -> Array:
-        """Every joint's rotation in the world, (22, 3, 3)."""
-        return skeleton.world_from_local(matrix_from_xyzw(self.rotations))
+        """Every joint's rotation in the world, (joints, 3, 3)."""
+        return skeleton.world_from_local(matrix_from_xyzw(self.rotations), self.tree.parents)
 
     def positions(self) -> Array:
-        """Every joint's place in the world, (22, 3)."""
-        return self.root + skeleton.positions(self.world_rotations(), self.offsets)
+        """Every joint's place in the world, (joints, 3)."""
+        return self.root + skeleton.positions(self.world_rotations(), self.offsets, self.tree)
 
 
 def t_pose(offsets: Array) -> Pose:
     """Standing at the origin, untracked."""
-    hips = skeleton.ANKLE_HEIGHT - (skeleton.ancestry() @ offsets)[skeleton.pair("Foot"), 1].mean()
-    return Pose(0.0, False, np.array([0, hips, 0]), np.tile([0.0, 0, 0, 1], (len(offsets), 1)), offsets, np.zeros(2))
+    ankles = (skeleton.ancestry() @ offsets)[skeleton.pair("Foot")]
+    root = np.array([0, skeleton.ANKLE_HEIGHT - ankles[:, 1].mean(), 0])
+    unrotated = np.tile([0.0, 0, 0, 1], (len(offsets), 1))
+    return Pose(t=0.0, tracked=False, root=root, rotations=unrotated, offsets=offsets, contacts=np.zeros(2))
