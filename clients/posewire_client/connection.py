@@ -2,6 +2,7 @@
 
 import re
 import ssl
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -11,7 +12,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.sync.client import connect
 
 from posewire_protocol import messages
-from posewire_protocol.errors import ProtocolError, SetupError
+from posewire_protocol.errors import ProtocolError, SetupError, UnknownTypeError
 
 DEFAULT_URL = f"http://127.0.0.1:{messages.DEFAULT_PORT}"
 
@@ -33,7 +34,8 @@ class Connection:
         self, url: str, room: str, role: str, hello: messages.Hello, token: str | None, certificate: Path | None
     ) -> None:
         base = re.sub("^http", "ws", url) if "://" in url else f"ws://{url}"
-        self._url, self._exit = url, ExitStack()
+        self._url = url
+        self._exit = ExitStack()
         address = f"{base.rstrip('/')}/ws/{quote(room, safe='')}/{role}"
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         try:
@@ -72,13 +74,18 @@ class Connection:
                 self._receive(None)
 
     def _receive(self, timeout: float | None) -> messages.Message | None:
-        """None if nothing came in time."""
-        try:
-            message = messages.decode(self._socket.recv(timeout))
-        except TimeoutError:
-            return None
-        except ConnectionClosed as error:
-            raise SetupError(f"the server at {self._url} closed the connection ({error})") from None
-        if isinstance(message, messages.Error):
-            raise ProtocolError(message.code, message.message)
-        return message
+        """The next message of a type that we know, or None if none came in time."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        while True:
+            remaining_s = None if deadline is None else max(deadline - time.monotonic(), 0)
+            try:
+                message = messages.decode(self._socket.recv(remaining_s))
+            except UnknownTypeError:  # a later server may have more types
+                continue
+            except TimeoutError:
+                return None
+            except ConnectionClosed as error:
+                raise SetupError(f"the server at {self._url} closed the connection ({error})") from None
+            if isinstance(message, messages.Error):
+                raise ProtocolError(message.code, message.message)
+            return message

@@ -27,9 +27,8 @@ class Viewer(Connection):
         token: str | None = None,
         certificate: Path | None = None,
     ) -> None:
-        super().__init__(
-            url, room, "viewer", messages.Hello(version=messages.VERSION, rotations=rotations), token, certificate
-        )
+        hello = messages.Hello(version=messages.VERSION, rotations=rotations)
+        super().__init__(url, room, "viewer", hello, token, certificate)
         first = self._receive(_SKELETON_WITHIN_S)
         if not isinstance(first, messages.Skeleton):
             self.close()
@@ -50,7 +49,8 @@ class Viewer(Connection):
             self._changed.wait_for(lambda: self._waiting or self._failure, timeout)
             if self._waiting is None:
                 raise self._failure or TimeoutError(f"no pose within {timeout} s; does the room have a camera?")
-            (self.skeleton, pose), self._waiting = self._waiting, None
+            self.skeleton, pose = self._waiting
+            self._waiting = None
             return pose
 
     def send_devices(

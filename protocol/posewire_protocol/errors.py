@@ -3,6 +3,7 @@
 PosewireError
 ├── InputError     a file, argument or frame that cannot be used
 ├── ProtocolError  a socket message that breaks the protocol, or the server's refusal of one
+│   └── UnknownTypeError  a message of a type that this version lacks
 └── SetupError     something that this computer lacks: the detector, PyTorch, a free port, a server to talk to
 """
 
@@ -21,6 +22,10 @@ class ProtocolError(PosewireError):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+class UnknownTypeError(ProtocolError):
+    """A well-formed message of a type that this version lacks. A client ignores it, and the server refuses it."""
 
 
 class SetupError(PosewireError):

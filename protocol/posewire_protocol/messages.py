@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from posewire_protocol.arrays import Array
-from posewire_protocol.errors import ProtocolError
+from posewire_protocol.errors import ProtocolError, UnknownTypeError
 from posewire_protocol.layouts import layout_name
 from posewire_protocol.skeleton import JOINTS
 
@@ -18,17 +18,34 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_IMAGE_SIDE = 8192
 ROOM_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
-MAX_ROOMS, MAX_VIEWERS = 1024, 256
-DEFAULT_ROOM, DEFAULT_PORT, DEFAULT_LAN_PORT = "main", 8000, 8443
-_MAX_ITEMS = 1024  # in any list or map
+ROOM_NAME_RULE = (
+    "a room's name starts with a letter or digit, and has up to 64 of the letters A to Z, digits, dots, dashes and "
+    "underscores, such as Living-room"
+)
+MAX_ROOMS = 1024
+MAX_VIEWERS = 256  # in one room
+DEFAULT_ROOM = "main"
+DEMO_ROOM = "demo"
+DEFAULT_PORT = 8000
+DEFAULT_LAN_PORT = 8443
+MIN_HEIGHT_M = 0.5
+MAX_HEIGHT_M = 2.8
+
+# Unpacking makes an object of every item, which may be a single byte, so lists and maps cost far more than their size.
+_MAX_ITEMS = 1024  # in any one list or map
+_MAX_NESTED_BYTES = 2**16  # in all of a message's lists and maps together; the largest layout's rows take 4 KiB
+_FLAT_FORMATS = frozenset(b"\xc4\xc5\xc6\xd9\xda\xdb")  # the first byte of msgpack's bin and str, in each size
+_FLOAT32_BYTES = 4
+_MOST_PROBLEMS = 3  # in one error message
+_LONGEST_QUOTE = 40  # characters of a sender's own field name
 
 Vector = tuple[float, float, float]
 DeviceRow = tuple[float, float, float, float, float, float, float]
 Pixels = Annotated[int, Field(ge=1, le=100_000)]
 FocalLength = Annotated[float, Field(ge=50, le=1e6)]
 FrameRate = Annotated[float, Field(ge=0.5, le=2000)]
-PersonHeight = Annotated[float, Field(ge=0.5, le=2.8)]
-Sequence = Annotated[int, Field(ge=0, lt=2**53)]
+PersonHeight = Annotated[float, Field(ge=MIN_HEIGHT_M, le=MAX_HEIGHT_M)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]  # JavaScript holds these exactly
 Moment = Annotated[float, Field(gt=-1e15, lt=1e15)]
 RawBytes = Annotated[bytes, Field(strict=True)]
 Coordinate = Annotated[float, Field(allow_inf_nan=True)]  # NaN marks a missing point
@@ -47,11 +64,14 @@ class Hello(_Message):
     version: int
     focal_px: FocalLength | None = None
     person_height_m: PersonHeight | None = None
-    layout: str | None = None
+    layout: Annotated[str, Field(max_length=64)] | None = None
     width: Pixels | None = None
     height: Pixels | None = None
     rotations: Literal["quaternion", "bvh"] = "quaternion"
     want_keypoints: bool = False
+    want_status: bool = False
+    session: Annotated[str, Field(max_length=64)] | None = None  # the same on each socket of one run of a camera
+    resume: bool = False  # take the room only if no other session's camera has it
 
     @field_validator("layout")
     @classmethod
@@ -65,21 +85,21 @@ class Hello(_Message):
         return self
 
 
-class _Frame(_Message):
-    seq: Sequence
+class _CameraMessage(_Message):
+    seq: Count
     t: Moment
     gravity: Vector | None = None
     round_trip_ms: Annotated[float, Field(ge=0, le=1e6)] | None = None
 
 
-class Image(_Frame):
+class Image(_CameraMessage):
     """One video frame, as JPEG or PNG."""
 
     type: Literal["image"] = "image"
     data: RawBytes = Field(repr=False)
 
 
-class Keypoints(_Frame):
+class Keypoints(_CameraMessage):
     """One frame's 2D points, in the layout that the hello named."""
 
     type: Literal["keypoints"] = "keypoints"
@@ -88,7 +108,7 @@ class Keypoints(_Frame):
     @field_validator("points")
     @classmethod
     def _whole_rows(cls, points: Any) -> Any:
-        if isinstance(points, bytes) and len(points) % 12:
+        if isinstance(points, bytes) and len(points) % (3 * _FLOAT32_BYTES):
             raise ValueError(f"{len(points)} bytes are not whole rows of three float32 numbers")
         return points
 
@@ -106,7 +126,7 @@ class Devices(_Message):
     head: DeviceRow
     left: DeviceRow | None = None
     right: DeviceRow | None = None
-    space: Sequence = 0
+    space: Count = 0
 
 
 class Skeleton(_Message):
@@ -125,7 +145,7 @@ class Pose(_Message):
     """The body in one frame."""
 
     type: Literal["pose"] = "pose"
-    seq: Sequence
+    seq: Count
     t: float
     tracked: bool
     root: Vector
@@ -139,7 +159,7 @@ class Pose(_Message):
     @field_validator("rotations")
     @classmethod
     def _one_for_each_joint(cls, rotations: bytes) -> bytes:
-        if len(rotations) not in (12 * len(JOINTS), 16 * len(JOINTS)):
+        if len(rotations) / (_FLOAT32_BYTES * len(JOINTS)) not in (3, 4):
             raise ValueError(f"{len(rotations)} bytes are not three or four float32 numbers for each joint")
         return rotations
 
@@ -148,23 +168,37 @@ class Pose(_Message):
         return np.frombuffer(self.rotations, "<f4").reshape(len(JOINTS), -1)
 
 
+class Status(_Message):
+    """This client's place in its room. Only a client whose hello asked for it gets it."""
+
+    type: Literal["status"] = "status"
+    room: str
+    demo: bool
+    camera: bool
+    displaced: str | None = None  # the camera that this one took the room from
+    downloading: bool  # this camera's pictures are waiting for the detector
+    headset: Literal["none", "this", "other"]  # whose devices the room's body follows
+    headset_name: str | None = None
+
+
 class Error(_Message):
     """Why a message, or the connection, was refused."""
 
     type: Literal["error"] = "error"
     code: str
     message: str
-    seq: Sequence | None = None
+    seq: Count | None = None
 
 
-Message = Hello | Image | Keypoints | Devices | Skeleton | Pose | Error
+Message = Hello | Image | Keypoints | Devices | Skeleton | Pose | Status | Error
 TYPES = tuple(model.model_fields["type"].default for model in get_args(Message))
+_TYPE_RULE = f"a message must be a map whose type is one of {', '.join(TYPES)}"
 _ADAPTER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 
 def checked_room(name: str) -> str:
     if not re.fullmatch(ROOM_NAME, name):
-        raise ProtocolError("bad_room", "a room's name is up to 64 letters, digits, dots, dashes or underscores")
+        raise ProtocolError("bad_room", ROOM_NAME_RULE)
     return name
 
 
@@ -178,19 +212,44 @@ def decode(data: bytes | str) -> Message:
     """Parse and check one message. Errors never quote its content, which may be a camera frame."""
     if isinstance(data, str):
         raise ProtocolError("bad_message", "this was a text message; send each message as one binary msgpack map")
-    try:
-        fields = msgpack.unpackb(data, max_array_len=_MAX_ITEMS, max_map_len=_MAX_ITEMS)
-    except (ValueError, TypeError, msgpack.UnpackException):
-        advice = f"send exactly one msgpack map, with no list or map longer than {_MAX_ITEMS}"
-        raise ProtocolError("bad_message", f"the message could not be unpacked; {advice}") from None
-    if not isinstance(fields, dict) or fields.get("type") not in TYPES:
-        raise ProtocolError("bad_message", f"a message must be a map whose type is one of {', '.join(TYPES)}")
+    fields = _unpack(data)
+    if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):
+        raise ProtocolError("bad_message", _TYPE_RULE)
+    if fields["type"] not in TYPES:
+        raise UnknownTypeError("bad_message", _TYPE_RULE)
     if fields["type"] == "hello" and fields.get("version", VERSION) != VERSION:
         raise ProtocolError("bad_version", f"this end speaks version {VERSION} of the protocol only")
     try:
         return _ADAPTER.validate_python(fields)
     except ValidationError as error:
         raise ProtocolError("bad_message", describe(error)) from None
+
+
+def _unpack(data: bytes) -> Any:
+    try:
+        if len(data) > _MAX_NESTED_BYTES and _nested_bytes(data) > _MAX_NESTED_BYTES:
+            advice = f"its lists and maps may take {_MAX_NESTED_BYTES} bytes together, so send bulk data as bin"
+            raise ProtocolError("bad_message", f"the message is too costly to unpack; {advice}")
+        return msgpack.unpackb(data, max_array_len=_MAX_ITEMS, max_map_len=_MAX_ITEMS)
+    except (ValueError, TypeError, IndexError, msgpack.UnpackException):
+        advice = f"send exactly one msgpack map, with no list or map longer than {_MAX_ITEMS}"
+        raise ProtocolError("bad_message", f"the message could not be unpacked; {advice}") from None
+
+
+def _nested_bytes(data: bytes) -> int:
+    """The size of a map, less its own bin and str fields. It steps over the content, and so makes no objects."""
+    unpacker = msgpack.Unpacker(read_size=1, max_buffer_size=len(data))
+    unpacker.feed(data)
+    field_count = unpacker.read_map_header()
+    if field_count > _MAX_ITEMS:
+        raise ValueError("too many fields")
+    total = 0
+    for _ in range(2 * field_count):  # keys and values alike
+        start = unpacker.tell()
+        unpacker.skip()
+        if data[start] not in _FLAT_FORMATS:
+            total += unpacker.tell() - start
+    return total
 
 
 def describe(error: ValidationError) -> str:
@@ -200,7 +259,9 @@ def describe(error: ValidationError) -> str:
 
 def describe_problems(found: Iterable[Mapping[str, Any]]) -> str:
     problems = []
-    for problem in islice(found, 3):
-        path = ".".join(str(step)[:40] for step in problem["loc"] if "[" not in str(step))
-        problems.append(f"{path}: " * bool(path) + problem["msg"].removeprefix("Value error, "))
+    for problem in islice(found, _MOST_PROBLEMS):
+        steps = (str(step) for step in problem["loc"])
+        path = ".".join(step[:_LONGEST_QUOTE] for step in steps if "[" not in step)  # those name a union's members
+        cause = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{path}: {cause}" if path else cause)
     return "; ".join(problems)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from helpers.headset import exercise, wearer
 from helpers.server import eventually
-from posewire.service.clock import Clock
+from posewire.service.clock import ClockOffset
 from posewire_client import Camera, Viewer
 
 SCENE = exercise(4)
@@ -47,8 +47,8 @@ def test_a_bad_device_row_gets_an_error(server, room):
 
 @given(st.floats(-1e9, 1e9), st.lists(st.floats(0, 0.5), min_size=40, max_size=200))
 def test_late_messages_do_not_move_a_clock_while_some_come_promptly(offset, delays):
-    clock = Clock()
+    clock = ClockOffset()
     for index, delay in enumerate(delays):
         received = 100 + index / 30
-        clock.note(received - offset - delay * (index % 30 > 0), received)
-        assert abs(clock.offset - offset) < 1e-5
+        clock.update(received - offset - delay * (index % 30 > 0), received)
+        assert abs(clock.seconds - offset) < 1e-5

@@ -50,11 +50,11 @@ def test_past_capacity_rooms_slow_alike_and_new_ones_are_refused_until_it_passes
     monkeypatch.setattr(engine, "_STRAIN_MEMORY_S", 0.05)
     monkeypatch.setattr(engine, "_MOST_AT_ONCE", 2)
     monkeypatch.setattr(engine, "_SLOWEST_S", 1e-4)
-    monkeypatch.setattr(rooms, "_ROUND_S", 0.02)
+    monkeypatch.setattr(rooms, "_REVIEW_S", 0.02)
 
     async def overload():
         everybody = rooms.Rooms(Settings(tmp_path), Tokens(tmp_path))
-        keeping, turns = asyncio.create_task(everybody.keep()), [[] for _ in range(6)]
+        keeping, turns = asyncio.create_task(everybody.run()), [[] for _ in range(6)]
         with ExitStack() as stack:
             busy = [stack.enter_context(everybody.enter(f"r{i}")) for i in range(6)]
             for seq in range(90):
@@ -81,11 +81,11 @@ def test_an_abandoned_recording_ends_and_frees_its_room(tmp_path, monkeypatch):
     async def abandon():
         everybody = rooms.Rooms(Settings(tmp_path), Tokens(tmp_path))
         with everybody.enter("a") as one:
-            everybody.record("a", True)
+            everybody.start_recording("a")
             one.submit(frame(0))
             await asyncio.sleep(0)
         assert everybody.statuses()
-        keeping = asyncio.create_task(everybody.keep())
+        keeping = asyncio.create_task(everybody.run())
         while everybody.statuses():
             await asyncio.sleep(0.05)
         keeping.cancel()

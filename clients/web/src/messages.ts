@@ -2,6 +2,13 @@
 
 export const VERSION = 1;
 export const DEFAULT_ROOM = "main";
+export const DEMO_ROOM = "demo";
+export const ROOM_NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}";
+export const ROOM_NAME_RULE = "a room's name starts with a letter or digit, and has up to 64 of the letters A to Z, digits, dots, dashes and underscores, such as Living-room";
+export const MIN_HEIGHT_M = 0.5;
+export const MAX_HEIGHT_M = 2.8;
+export const MOUNT_OFFSETS_M = [[0.0, 0.025, 0.09], [0.07, -0.02, 0.0], [-0.07, -0.02, 0.0]] as const;
+export const MOUNT_AXES = [[[-1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, -1.0]], [[0.0, -1.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 0.0, -1.0]], [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, -1.0]]] as const;
 
 /** A client's first message. */
 export interface Hello {
@@ -14,6 +21,9 @@ export interface Hello {
   height?: number;
   rotations?: "quaternion" | "bvh";
   want_keypoints?: boolean;
+  want_status?: boolean;
+  session?: string;
+  resume?: boolean;
 }
 
 /** One video frame, as JPEG or PNG. */
@@ -70,6 +80,18 @@ export interface Pose {
   seen: boolean;
   fused: boolean;
   keypoints?: Uint8Array;
+}
+
+/** This client's place in its room. Only a client whose hello asked for it gets it. */
+export interface Status {
+  type: "status";
+  room: string;
+  demo: boolean;
+  camera: boolean;
+  displaced?: string;
+  downloading: boolean;
+  headset: "none" | "this" | "other";
+  headset_name?: string;
 }
 
 /** Why a message, or the connection, was refused. */
@@ -134,9 +156,14 @@ export interface Outputs {
   vmc?: VmcOutput;
 }
 
-/** Fields that are left out stay as they are. */
+/** A room to keep. In its name, spaces become dashes and accents are dropped. */
+export interface NewRoom {
+  name: string;
+}
+
+/** Fields that are left out stay as they are. A height of null returns to automatic. */
 export interface RoomChange {
-  height_m?: number;
+  height_m?: number | null;
   recording?: boolean;
 }
 
@@ -146,17 +173,21 @@ export interface Recording {
   room: string;
   started_at: number;
   seconds: number;
+  has_poses: boolean;
 }
 
 /** One open socket. A headset is a viewer that sends its devices. */
 export interface Member {
   role: "camera" | "headset" | "viewer";
   name: string;
+  device_id?: string;
 }
 
 /** A room as it is now. */
 export interface RoomStatus {
   name: string;
+  kept: boolean;
+  demo: boolean;
   camera: boolean;
   viewers: number;
   members: Member[];
@@ -165,9 +196,13 @@ export interface RoomStatus {
   frames_per_s: number;
   stages_ms: Record<string, number>;
   height_m?: number;
+  height_source: "set" | "camera" | "measured" | "default";
+  body_height_m: number;
   recording?: Recording;
+  last_recording?: Recording;
   outputs: Outputs;
   sending_to: Record<string, string>;
+  trouble?: string;
 }
 
-export type Message = Hello | Image | Keypoints | Devices | Skeleton | Pose | Error;
+export type Message = Hello | Image | Keypoints | Devices | Skeleton | Pose | Status | Error;

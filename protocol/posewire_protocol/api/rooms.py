@@ -1,6 +1,6 @@
 """The JSON bodies for rooms and their recordings."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -8,11 +8,19 @@ from posewire_protocol.api.outputs import Outputs
 from posewire_protocol.api.request import Request
 from posewire_protocol.messages import PersonHeight
 
+HeightSource = Literal["set", "camera", "measured", "default"]
+
+
+class NewRoom(Request):
+    """A room to keep. In its name, spaces become dashes and accents are dropped."""
+
+    name: Annotated[str, Field(max_length=256)]
+
 
 class RoomChange(Request):
-    """Fields that are left out stay as they are."""
+    """Fields that are left out stay as they are. A height of null returns to automatic."""
 
-    height_m: PersonHeight | None = None
+    height_m: PersonHeight | None = Field(default=None, json_schema_extra={"x-null-is-a-value": True})
     recording: bool | None = None
 
 
@@ -23,6 +31,7 @@ class Recording(BaseModel):
     room: str
     started_at: float = Field(description="Unix time")
     seconds: float
+    has_poses: bool = Field(description="False if nobody was tracked, so that there is nothing to download")
 
 
 class Member(BaseModel):
@@ -30,12 +39,15 @@ class Member(BaseModel):
 
     role: Literal["camera", "headset", "viewer"]
     name: str
+    device_id: str | None = Field(default=None, description="Of the paired device, if it came with a token")
 
 
 class RoomStatus(BaseModel):
     """A room as it is now."""
 
     name: str
+    kept: bool = Field(description="It was made, or given a height or outputs, so it is listed even when empty")
+    demo: bool = Field(description="The server's own clip is playing in it")
     camera: bool
     viewers: int
     members: list[Member]
@@ -43,7 +55,11 @@ class RoomStatus(BaseModel):
     fusion: Literal["none", "aligning", "aligned"]
     frames_per_s: float
     stages_ms: dict[str, float] = Field(description="Recent mean time in each stage that the room uses, in order")
-    height_m: float | None = None
+    height_m: float | None = Field(default=None, description="The height that was set, or that the camera gave")
+    height_source: HeightSource = Field(description="Set over HTTP, from a camera's hello, or measured by a headset")
+    body_height_m: float = Field(description="The height in use, whatever its source")
     recording: Recording | None = None
+    last_recording: Recording | None = Field(default=None, description="The last to end since the room opened")
     outputs: Outputs
     sending_to: dict[str, str] = Field(description="For each output that is on, its address or its trouble")
+    trouble: str | None = Field(default=None, description="What is wrong with the room's stored choices or recording")

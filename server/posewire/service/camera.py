@@ -6,66 +6,85 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from posewire.service import metrics
-from posewire.service.clock import Clock
-from posewire.service.connection import Connection, error_message
-from posewire.service.frames import Frame, Points, Result
+from posewire.service.clock import ClockOffset, SecondsCheck
+from posewire.service.connection import ClientSocket, error_message
+from posewire.service.frames import Frame, Points, PoseUpdate
 from posewire.service.newest import Newest
 from posewire.service.pictures import Decoder
 from posewire.service.room import Room
 from posewire.tracking.observation import checked_rows, up_from
 from posewire.tracking.watcher import Watcher
+from posewire_models.detector import store
 from posewire_protocol import messages
-from posewire_protocol.errors import InputError, SetupError
+from posewire_protocol.errors import InputError, ProtocolError, SetupError
 
-_RETRY_DETECTOR_S = 5
+_RETRY_DETECTOR_S = 5  # after a failed download, so that each frame does not start another
 
 
-class Camera:
+class CameraHandler:
+    """Turns one camera's messages into frames for its room, and answers each with its pose."""
+
     def __init__(
-        self, connection: Connection, hello: messages.Hello, detector_dir: Path | None, workers: Executor
+        self, socket: ClientSocket, hello: messages.Hello, room: Room, detector_dir: Path | None, workers: Executor
     ) -> None:
-        self._connection, self._hello, self._workers = connection, hello, workers
-        self._decoder, self._watcher, self._clock = Decoder(), Watcher(hello.focal_px, detector_dir), Clock()
+        self._socket = socket
+        self._hello = hello
+        self._room = room
+        self._workers = workers
+        self._decoder = Decoder()
+        self._watcher = Watcher(hello.focal_px, detector_dir)
+        self._clock_offset = ClockOffset()
+        self._seconds_check = SecondsCheck()
+        self._has_detector = detector_dir is not None
+        self._is_downloading = False
         self._images: Newest[tuple[Frame, messages.Image]] = Newest()
         self._answers: Newest[bytes] = Newest()  # a camera that does not read its answers must not stall the room
         self._refusals: Newest[bytes] = Newest()
 
-    async def serve(self, room: Room) -> None:
-        with room.filming(self._connection, self._hello.person_height_m):
-            senders = (self._send(self._answers), self._send(self._refusals))
-            await self._connection.run(self._read(room), self._look(room), *senders)
+    async def serve(self) -> None:
+        jobs = [self._read(), self._detect_images(), self._send(self._answers), self._send(self._refusals)]
+        if self._hello.want_status:
+            jobs.insert(0, self._socket.send_statuses(self._status))
+        await self._socket.run(*jobs)
+
+    def _status(self) -> messages.Status:
+        return self._room.status_for(self._socket, downloading=self._is_downloading)
 
     async def _send(self, queue: Newest[bytes]) -> None:
         while True:
-            await self._connection.send(await queue.take())
+            await self._socket.send(await queue.take())
 
-    def _answer(self, frame: Frame, result: Result | InputError) -> None:
-        if isinstance(result, InputError):
-            self._refusals.put(error_message("bad_frame", result, frame.seq))
+    def _answer(self, frame: Frame, outcome: PoseUpdate | InputError) -> None:
+        if isinstance(outcome, InputError):
+            self._refusals.put(error_message("bad_frame", outcome, frame.seq))
         else:
-            self._answers.put(result.packed_with_keypoints() if self._hello.want_keypoints else result.packed)
+            self._answers.put(outcome.packed_with_keypoints() if self._hello.want_keypoints else outcome.packed)
 
-    async def _read(self, room: Room) -> None:
+    async def _read(self) -> None:
         while True:
-            message = await self._connection.receive("image", "keypoints")
+            message = await self._socket.receive("image", "keypoints")
             assert isinstance(message, messages.Image | messages.Keypoints)
-            received = self._connection.received
-            self._clock.note(message.t, received)
-            frame = Frame(
-                message.seq, message.t, message.t + self._clock.offset, received, self._clock, None, self._answer
-            )
-            if message.round_trip_ms is not None:
-                frame.stages_s["network"] = message.round_trip_ms / 1000
-            if isinstance(message, messages.Image):
-                frame.is_late = self._images.put((frame, message))
-                metrics.DROPPED.inc(frame.is_late)
-                continue
             try:
-                frame.content = self._points(message)
+                self._take(message)
             except InputError as error:
-                await self._connection.refuse("bad_frame", error, frame.seq)
-            else:
-                room.submit(frame)
+                await self._socket.refuse("bad_frame", error, message.seq)
+            except ProtocolError as error:
+                await self._socket.refuse(error.code, error, message.seq)
+
+    def _take(self, message: messages.Image | messages.Keypoints) -> None:
+        received = self._socket.received_at
+        self._seconds_check.check(message.t, received)
+        self._clock_offset.update(message.t, received)
+        at = message.t + self._clock_offset.seconds
+        frame = Frame(message.seq, message.t, at, received, sender=self._socket, content=None, answer=self._answer)
+        if message.round_trip_ms is not None:
+            frame.stages_s["network"] = message.round_trip_ms / 1000
+        if isinstance(message, messages.Image):
+            frame.is_late = self._images.put((frame, message))
+            metrics.DROPPED.inc(frame.is_late)
+        else:
+            frame.content = self._points(message)
+            self._room.submit(frame)
 
     def _points(self, message: messages.Keypoints) -> Points:
         hello = self._hello
@@ -74,18 +93,26 @@ class Camera:
         rows = checked_rows(message.array(), hello.layout)
         return Points(hello.layout, (hello.width, hello.height), rows, hello.focal_px or 0, up_from(message.gravity))
 
-    async def _look(self, room: Room) -> None:
+    async def _detect_images(self) -> None:
         while True:
             frame, image = await self._images.take()
             try:
-                await asyncio.get_running_loop().run_in_executor(self._workers, self._detect, frame, image)
+                await self._detect_off_the_loop(frame, image)
             except InputError as error:
-                await self._connection.refuse("bad_frame", error, frame.seq)
+                await self._socket.refuse("bad_frame", error, frame.seq)
             except SetupError as error:
-                await self._connection.refuse("no_detector", error, frame.seq)
+                await self._socket.refuse("no_detector", error, frame.seq)
                 await asyncio.sleep(_RETRY_DETECTOR_S)
             else:
-                room.submit(frame)
+                self._room.submit(frame)
+
+    async def _detect_off_the_loop(self, frame: Frame, image: messages.Image) -> None:
+        self._has_detector = self._has_detector or store.is_downloaded()
+        self._is_downloading = not self._has_detector  # the first picture fetches it
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._workers, self._detect, frame, image)
+        finally:
+            self._is_downloading = False
 
     def _detect(self, frame: Frame, image: messages.Image) -> None:
         started = time.perf_counter()

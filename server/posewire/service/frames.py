@@ -32,13 +32,13 @@ class Frame:
     received: float
     sender: object  # times `t` from the same sender can be compared
     content: Points | Array | None  # keypoints, one observation, or nothing but a moment at which to follow the headset
-    answer: "Callable[[Frame, Result | InputError], None] | None" = None
+    answer: "Callable[[Frame, PoseUpdate | InputError], None] | None" = None
     stages_s: dict[str, float] = field(default_factory=dict)
     is_late: bool = False  # it replaced a frame that never had its turn
 
 
 @dataclass(frozen=True)
-class Result:
+class PoseUpdate:
     """A frame's pose, packed once however many sockets it goes to."""
 
     seq: int

@@ -16,7 +16,8 @@ class Newest(Generic[T]):
 
     def put(self, item: T) -> bool:
         """Says whether it replaced another."""
-        replaced, self._item = self._item is not None, item
+        replaced = self._item is not None
+        self._item = item
         if self._woken and not self._woken.done():
             self._woken.set_result(None)
         return replaced
@@ -25,5 +26,6 @@ class Newest(Generic[T]):
         while self._item is None:
             self._woken = self._loop.create_future()
             await self._woken
-        item, self._item = self._item, None
+        item = self._item
+        self._item = None
         return item

@@ -1,165 +1,293 @@
-"""A room: one person's poses, passed from one camera and one headset to any number of viewers."""
+"""A room: one person's poses, passed from one camera and one headset to any number of viewers.
+
+It knows nothing of sockets or HTTP. Times are by `time.perf_counter`, unless they are named `t`.
+"""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from posewire.service import metrics
-from posewire.service.clock import Clock
-from posewire.service.connection import Connection
+from posewire.service.client import Client
+from posewire.service.clock import ClockOffset
 from posewire.service.engine import Engine
-from posewire.service.frames import Frame, Result
+from posewire.service.frames import Frame, PoseUpdate
 from posewire.service.newest import Newest
 from posewire.service.outputs import Senders
 from posewire.service.recordings import Recorder
-from posewire.service.timing import Timing
+from posewire.service.timing import StageTimes
 from posewire.tracking.pose import Pose
 from posewire.tracking.tracker import Tracker
 from posewire_protocol import messages, skeleton
-from posewire_protocol.api.rooms import Member, RoomStatus
+from posewire_protocol.api.rooms import HeightSource, Member, RoomStatus
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import ProtocolError
 
 IDLE_S = 120  # a camera that has sent nothing for this long is closed, and the person is forgotten
-_CAMERA_GONE_S, _HEADSET_GONE_S = 0.3, 0.7
-_ALONE_STEP_S = 1 / 45
+_CAMERA_GONE_S = 0.3  # without a frame for this long, the body follows the headset alone
+_HEADSET_GONE_S = 0.7  # longer than a WiFi stall; after it, another headset may take the room
+_HEADSET_ONLY_STEP_S = 1 / 45  # a headset sends up to 120 times a second, which is more poses than anybody needs
+_DEFAULT_HEIGHT_M = skeleton.height_of(skeleton.OFFSETS).item()
+
+
+@dataclass
+class RoomCamera:
+    """The camera that a room has now. What it brought ends with it."""
+
+    client: Client
+    session: str | None
+    height_m: float | None  # from its hello
+    displaced: str | None  # the name of the camera that it took the room from
+
+
+@dataclass
+class RoomHeadset:
+    """Where a room's devices come from, or last came from."""
+
+    source: object  # a viewer, or the output to VRChat
+    name: str
+    space: int  # which of the source's reference spaces they are in
+    heard_at: float
+    clock_offset: ClockOffset = field(default_factory=ClockOffset)
+
+    @property
+    def is_live(self) -> bool:
+        return time.perf_counter() - self.heard_at < _HEADSET_GONE_S
 
 
 class Room:
-    def __init__(self, name: str, model: str, engine: Engine, height_m: float | None) -> None:
-        self.name, self._model, self._engine = name, model, engine
-        self.occupants, self.active = 0, time.perf_counter()  # when it last had a frame or a headset's pose
-        self.camera: Connection | None = None
-        self.viewers: dict[Connection, Newest[Result]] = {}
+    def __init__(self, name: str, model: str, engine: Engine) -> None:
+        self.name = name
+        self.occupants = 0
+        self.active_at = time.perf_counter()  # when it last had a frame or devices
+        self.is_demo = False  # the server's own clip stands in for a camera
+        self.camera: RoomCamera | None = None
+        self.viewers: dict[Client, Newest[PoseUpdate]] = {}
+        self.senders = Senders(self.add_devices)
         self.recorder: Recorder | None = None
-        self.senders, self.timing, self._height_m = Senders(self.wear), Timing(), height_m
+        self.last_recorder: Recorder | None = None  # the one that ended last
+        self._model = model
+        self._engine = engine
         self._tracker: Tracker | None = None
-        self._last: Result | None = None
-        self._filming: object | None = None
-        self._filmed = self._followed = self._worn = -float("inf")
-        self._headset: tuple[object, int] | None = None  # who sends the devices, and which of their spaces they are in
-        self._headset_clock = Clock()
+        self._set_height_m: float | None = None
+        self._headset: RoomHeadset | None = None
+        self._stage_times = StageTimes()
+        self._last_update: PoseUpdate | None = None
+        self._headset_only_due_at = self.active_at  # from then on, devices make a pose without waiting for a frame
 
     @property
     def tracker(self) -> Tracker:
-        self._tracker = self._tracker or Tracker(model=self._model, height_m=self._height_m)
+        if self._tracker is None:
+            self._tracker = Tracker(model=self._model, height_m=self._given_height_m)
         return self._tracker
 
     @property
     def headset_offset(self) -> float:
-        return self._headset_clock.offset
+        """The server's time less the headset's."""
+        return self._headset.clock_offset.seconds if self._headset else 0.0
 
     @property
     def offsets(self) -> Array:
         """The skeleton of the last pose, or the standard one before any."""
-        return self._last.pose.offsets if self._last else skeleton.OFFSETS
+        return self._last_update.pose.offsets if self._last_update else skeleton.OFFSETS
+
+    @property
+    def clients(self) -> list[Client]:
+        return [self.camera.client, *self.viewers] if self.camera else list(self.viewers)
 
     def set_height(self, height_m: float | None) -> None:
-        self._height_m = height_m
-        if self._tracker:
-            self._tracker.set_height(height_m)
+        """None is automatic. Either way it overrules the height that the present camera gave."""
+        self._set_height_m = height_m
+        if self.camera:
+            self.camera.height_m = None
+        self._apply_height()
 
     @contextmanager
-    def filming(self, camera: Connection | None, height_m: float | None = None) -> Iterator[None]:
-        """Be the room's camera. The newest wins, since a phone that reconnects leaves its old socket half open."""
-        self._engine.withdraw(self)
-        if self.camera:
-            self.camera.dismiss("replaced", "another camera has joined this room; use a room of your own")
-        self.camera, self._filming = camera, (turn := object())
+    def admit_camera(self, client: Client, hello: messages.Hello) -> Iterator[None]:
+        """The newest camera wins, since a phone that reconnects leaves its old socket half open.
+
+        One that only resumes, with nobody asking it to, gives way to any camera that joined meanwhile.
+        """
+        displaced = None
+        if previous := self.camera:
+            is_same_session = hello.session is not None and hello.session == previous.session
+            if hello.resume and not is_same_session:
+                raise ProtocolError("replaced", _taken_over_by(previous.client))
+            is_same_device = client.device is not None and _device_id(client) == _device_id(previous.client)
+            if not (is_same_session or is_same_device):
+                displaced = previous.client.name
+            previous.client.dismiss("replaced", _taken_over_by(client))
+        camera = RoomCamera(client, hello.session, hello.person_height_m, displaced)
+        self._change_camera(camera)
         self.tracker.forget_camera()
-        if height_m:
-            self.set_height(height_m)
         try:
             yield
         finally:
-            if self._filming is turn:
-                self._engine.withdraw(self)
-                self.camera = self._filming = None
-                self._stand_still()
+            if self.camera is camera:
+                self._change_camera(None)
+                self._announce_if_deserted()
 
     @contextmanager
-    def watching(self, viewer: Connection) -> Iterator[Newest[Result]]:
+    def admit_viewer(self, client: Client) -> Iterator[Newest[PoseUpdate]]:
         if len(self.viewers) >= messages.MAX_VIEWERS:
             raise ProtocolError("full", f"this room already has {messages.MAX_VIEWERS} viewers; close one")
-        self.viewers[viewer] = Newest()
+        self.viewers[client] = Newest()
         try:
-            yield self.viewers[viewer]
+            yield self.viewers[client]
         finally:
-            del self.viewers[viewer]
+            del self.viewers[client]
 
     def submit(self, frame: Frame) -> None:
         """A camera's frame."""
-        self._filmed = self.active = time.perf_counter()
+        self.active_at = time.perf_counter()
+        self._headset_only_due_at = self.active_at + _CAMERA_GONE_S
         self._engine.submit(self, frame)
 
-    def wear(self, source: object, space: int, t: float, rows: Array) -> None:
+    def add_devices(self, source: object, space: int, t: float, rows: Array) -> None:
         """A headset's devices. The first headset keeps the room for as long as it goes on sending."""
         now = time.perf_counter()
-        if self._headset != (source, space):
-            if self._headset and self._headset[0] is not source and now - self._worn < _HEADSET_GONE_S:
-                return
-            self._headset, self._headset_clock = (source, space), Clock()
+        headset = self._headset
+        if headset and headset.source is not source and headset.is_live:
+            return
+        if headset is None or headset.source is not source or headset.space != space:
+            name = next((viewer.name for viewer in self.viewers if viewer is source), "VRChat")
+            headset = self._headset = RoomHeadset(source, name, space, now)
             self.tracker.recentre()
-        self._worn = self.active = now
-        self._headset_clock.note(t, now)
+        headset.heard_at = self.active_at = now
+        headset.clock_offset.update(t, now)
         self.tracker.add_checked_devices(t, rows)
-        if now - self._filmed > _CAMERA_GONE_S and now - self._followed > _ALONE_STEP_S:
-            self._followed, at, last = now, t + self.headset_offset, self._last
-            seq, t = (last.seq, last.pose.t + at - last.at) if last else (0, t)  # on the camera's clock, if it had one
-            self._engine.submit(self, Frame(seq, t, at, now, None, None))
+        if now >= self._headset_only_due_at:
+            self._headset_only_due_at = now + _HEADSET_ONLY_STEP_S
+            self._engine.submit(self, self._headset_only_frame(t, now))
 
     def publish(self, frame: Frame, pose: Pose) -> None:
         """Offer a pose to everybody, waiting for none."""
         latency_s = time.perf_counter() - frame.received
-        result = self._offer(Result(frame.seq, pose, frame.at, round(1000 * latency_s, 2)))
+        update = PoseUpdate(frame.seq, pose, frame.at, round(1000 * latency_s, 2))
+        self._offer(update)
         if frame.answer:
-            frame.answer(frame, result)
-        self.senders.send(pose, self._headset and self._headset[0])
+            frame.answer(frame, update)
+        self.senders.send(pose, self._headset and self._headset.source)
         if self.recorder:
             self.recorder.add(frame, pose)
-        self.timing.add(frame, latency_s)
+        self._stage_times.add(frame, latency_s)
         metrics.LATENCY.observe(latency_s)
 
     def review(self) -> None:
         """Call a few times a second."""
-        self.timing.review()
         now = time.perf_counter()
-        if self._filming is None:
-            self._stand_still()
-        if self.camera and now - self.camera.received > IDLE_S:
-            self.camera.dismiss("idle", f"this camera has sent nothing for {IDLE_S} s; connect again to carry on")
-        if now - self.active > IDLE_S:
+        self._stage_times.review()
+        self._announce_if_deserted()
+        if self.camera and now - self.camera.client.received_at > IDLE_S:
+            reason = f"this camera has sent nothing for {IDLE_S} s; connect again to carry on"
+            self.camera.client.dismiss("idle", reason)
+        if now - self.active_at > IDLE_S:
             self._tracker = None
 
     def status(self) -> RoomStatus:
-        is_worn = self._headset is not None and time.perf_counter() - self._worn < _HEADSET_GONE_S
-        headset = self._headset[0] if self._headset and is_worn else None
-        members = [Member(role="camera", name=self.camera.name)] if self.camera else []
-        members += [Member(role="headset" if v is headset else "viewer", name=v.name) for v in self.viewers]
+        """All but what is known only from the state folder."""
+        headset = self._live_headset
+        members = [_member(self.camera.client, "camera")] if self.camera else []
+        for viewer in self.viewers:
+            members.append(_member(viewer, "headset" if headset and headset.source is viewer else "viewer"))
+        height_source, body_height_m = self._height_in_use()
+        frames_per_s = self._stage_times.frames_per_s
+        recorder = self.recorder or self.last_recorder
         return RoomStatus(
             name=self.name,
-            camera=self._filming is not None,
+            kept=False,
+            demo=self.is_demo,
+            camera=self._has_camera,
             viewers=len(self.viewers),
             members=members,
-            tracked=bool(self._last and self._last.pose.tracked and self.timing.frames_per_s),
-            fusion="none" if not is_worn else "aligned" if self.tracker.is_aligned else "aligning",
-            frames_per_s=self.timing.frames_per_s,
-            stages_ms=self.timing.stages_ms,
-            height_m=self._height_m,
+            tracked=bool(self._last_update and self._last_update.pose.tracked and frames_per_s),
+            fusion="none" if headset is None else "aligned" if self.tracker.is_aligned else "aligning",
+            frames_per_s=frames_per_s,
+            stages_ms=self._stage_times.stages_ms,
+            height_m=self._given_height_m,
+            height_source=height_source,
+            body_height_m=round(body_height_m, 3),
             recording=self.recorder.summary if self.recorder else None,
+            last_recording=self.last_recorder.summary if self.last_recorder else None,
             outputs=self.senders.wanted,
             sending_to=self.senders.status(),
+            trouble=recorder.trouble if recorder else None,
         )
 
-    def _offer(self, result: Result) -> Result:
-        self._last = result
-        for viewer in self.viewers.values():
-            viewer.put(result)
-        return result
+    def status_for(self, client: Client, downloading: bool = False) -> messages.Status:
+        """The `status` message for one client."""
+        headset = self._live_headset
+        return messages.Status(
+            room=self.name,
+            demo=self.is_demo,
+            camera=self._has_camera,
+            displaced=self.camera.displaced if self.camera and self.camera.client is client else None,
+            downloading=downloading,
+            headset="none" if headset is None else "this" if headset.source is client else "other",
+            headset_name=headset.name if headset else None,
+        )
 
-    def _stand_still(self) -> None:
+    @property
+    def _has_camera(self) -> bool:
+        return self.camera is not None or self.is_demo
+
+    @property
+    def _live_headset(self) -> RoomHeadset | None:
+        return self._headset if self._headset and self._headset.is_live else None
+
+    @property
+    def _given_height_m(self) -> float | None:
+        return (self.camera.height_m if self.camera else None) or self._set_height_m
+
+    def _height_in_use(self) -> tuple[HeightSource, float]:
+        if self.camera and self.camera.height_m:
+            return "camera", self.camera.height_m
+        if self._set_height_m:
+            return "set", self._set_height_m
+        fusion = self._tracker.person.fusion if self._tracker else None
+        if fusion and fusion.stature.height_m:
+            return "measured", fusion.stature.height_m
+        return "default", _DEFAULT_HEIGHT_M
+
+    def _apply_height(self) -> None:
+        if self._tracker:
+            self._tracker.set_height(self._given_height_m)
+
+    def _change_camera(self, camera: RoomCamera | None) -> None:
+        self._engine.withdraw(self)
+        self.camera = camera
+        self._apply_height()
+
+    def _headset_only_frame(self, t: float, now: float) -> Frame:
+        """A moment at which to follow the headset. Its `seq` and `t` carry on from the camera's, if there was one."""
+        at = t + self.headset_offset
+        seq = 0
+        if last := self._last_update:
+            seq = last.seq
+            t = last.pose.t + at - last.at
+        return Frame(seq, t, at, now, sender=None, content=None)
+
+    def _offer(self, update: PoseUpdate) -> None:
+        self._last_update = update
+        for updates in self.viewers.values():
+            updates.put(update)
+
+    def _announce_if_deserted(self) -> None:
         """Tell the viewers, once, that neither a camera nor a headset is left."""
-        last = self._last
-        if last and last.pose.tracked and time.perf_counter() - self._worn > _HEADSET_GONE_S:
+        last = self._last_update
+        if last and last.pose.tracked and not self._has_camera and self._live_headset is None:
             self._offer(replace(last, pose=replace(last.pose, tracked=False, seen=False, fused=False)))
+
+
+def _device_id(client: Client) -> str | None:
+    return client.device.id if client.device else None
+
+
+def _member(client: Client, role: Literal["camera", "headset", "viewer"]) -> Member:
+    return Member(role=role, name=client.name, device_id=_device_id(client))
+
+
+def _taken_over_by(client: Client) -> str:
+    return f"another camera ({client.name}) has joined this room; use a room of your own"

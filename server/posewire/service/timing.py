@@ -5,34 +5,42 @@ from collections import defaultdict
 
 from posewire.service.frames import Frame
 
-_STAGES = ("network", "waiting", "decoding", "detector", "tracking")
+_WORKING_STAGES = ("decoding", "detector", "tracking")
+_STAGES = ("network", "waiting", *_WORKING_STAGES)  # in the order that pages show them
 _SPAN_S = 1.0
 
 
-class Timing:
+class StageTimes:
     """Means over the last whole second."""
 
     def __init__(self) -> None:
         self.frames_per_s = 0.0
         self.stages_ms: dict[str, float] = {}
-        self._since, self._frames = time.perf_counter(), 0
-        self._sums: dict[str, float] = defaultdict(float)
+        self._start_span(time.perf_counter())
 
     def add(self, frame: Frame, latency_s: float) -> None:
         self._frames += 1
-        self._sums["latency"] += latency_s
+        self._latency_sum_s += latency_s
         for stage, seconds in frame.stages_s.items():
-            self._sums[stage] += seconds
+            self._sums_s[stage] += seconds
 
     def review(self) -> None:
-        now, sums = time.perf_counter(), self._sums
-        if now - self._since < _SPAN_S:
+        now = time.perf_counter()
+        if now - self._started_at < _SPAN_S:
             return
-        if "latency" in sums:  # a sender's round trip includes our own time, which in turn includes the stages
-            sums["waiting"] = sums["latency"] - sum(sums.get(stage, 0) for stage in _STAGES[2:])
-            if "network" in sums:
-                sums["network"] -= sums["latency"]
-        self.frames_per_s = round(self._frames / (now - self._since), 1)
-        self.stages_ms = {name: round(1000 * max(sums[name], 0) / self._frames, 2) for name in _STAGES if name in sums}
-        self._since, self._frames = now, 0
-        sums.clear()
+        sums_s = self._sums_s
+        if self._frames:  # a sender's round trip includes our latency, which in turn includes the working stages
+            sums_s["waiting"] = self._latency_sum_s - sum(sums_s.get(stage, 0) for stage in _WORKING_STAGES)
+            if "network" in sums_s:
+                sums_s["network"] -= self._latency_sum_s
+        self.frames_per_s = round(self._frames / (now - self._started_at), 1)
+        self.stages_ms = {
+            stage: round(1000 * max(sums_s[stage], 0) / self._frames, 2) for stage in _STAGES if stage in sums_s
+        }
+        self._start_span(now)
+
+    def _start_span(self, now: float) -> None:
+        self._started_at = now
+        self._frames = 0
+        self._latency_sum_s = 0.0
+        self._sums_s: dict[str, float] = defaultdict(float)

@@ -1,39 +1,52 @@
 """A viewer's socket. Each has its own sender, so one that stops reading holds nobody else back."""
 
-from posewire.service.connection import Connection
-from posewire.service.frames import Result, skeleton_message
+from posewire.service.clock import SecondsCheck
+from posewire.service.connection import ClientSocket
+from posewire.service.frames import PoseUpdate, skeleton_message
 from posewire.service.newest import Newest
 from posewire.service.room import Room
 from posewire_protocol import messages
+from posewire_protocol.arrays import Array
 from posewire_protocol.devices import checked_devices
-from posewire_protocol.errors import InputError
+from posewire_protocol.errors import InputError, ProtocolError
 
 
-async def serve_viewer(connection: Connection, hello: messages.Hello, room: Room) -> None:
-    with room.watching(connection) as results:
-        await connection.run(_send(connection, room, results, hello.rotations == "bvh"), _read(connection, room))
+async def serve_viewer(socket: ClientSocket, hello: messages.Hello, room: Room) -> None:
+    with room.admit_viewer(socket) as updates:
+        offsets = room.offsets
+        await socket.send(skeleton_message(offsets))
+        jobs = [_send_poses(socket, updates, offsets, as_bvh=hello.rotations == "bvh"), _read_devices(socket, room)]
+        if hello.want_status:
+            jobs.insert(0, socket.send_statuses(lambda: room.status_for(socket)))
+        await socket.run(*jobs)
 
 
-async def _send(connection: Connection, room: Room, results: Newest[Result], as_bvh: bool) -> None:
-    offsets, angles = room.offsets, None
-    await connection.send(skeleton_message(offsets))
+async def _send_poses(socket: ClientSocket, updates: Newest[PoseUpdate], offsets: Array, as_bvh: bool) -> None:
+    """`offsets` is the skeleton that the viewer has already."""
+    angles = None
     while True:
-        result = await results.take()
-        if result.pose.offsets is not offsets:
-            offsets = result.pose.offsets
-            await connection.send(skeleton_message(offsets))
+        update = await updates.take()
+        if update.pose.offsets is not offsets:
+            offsets = update.pose.offsets
+            await socket.send(skeleton_message(offsets))
         if as_bvh:
-            data, angles = result.packed_as_bvh(angles)
-        await connection.send(data if as_bvh else result.packed)
+            data, angles = update.packed_as_bvh(angles)
+        else:
+            data = update.packed
+        await socket.send(data)
 
 
-async def _read(connection: Connection, room: Room) -> None:
+async def _read_devices(socket: ClientSocket, room: Room) -> None:
+    seconds_check = SecondsCheck()
     while True:
-        message = await connection.receive("devices")
+        message = await socket.receive("devices")
         assert isinstance(message, messages.Devices)
         try:
+            seconds_check.check(message.t, socket.received_at)
             rows = checked_devices(message.t, message.head, message.left, message.right)
         except InputError as error:
-            await connection.refuse("bad_message", error)
+            await socket.refuse("bad_message", error)
+        except ProtocolError as error:
+            await socket.refuse(error.code, error)
         else:
-            room.wear(connection, message.space, message.t, rows)
+            room.add_devices(socket, message.space, message.t, rows)
