@@ -11,7 +11,7 @@ from posewire import InputError, Tracker
 from posewire.files.video import Video
 from posewire.service.pictures import Decoder
 from posewire.tracking.watcher import Watcher
-from posewire_models.detector import flow
+from posewire_models.detector import optical_flow
 from posewire_models.detector.region_tracking import RegionTracker
 from posewire_models.inputs import sided
 from posewire_protocol import skeleton
@@ -126,16 +126,16 @@ def slid(image, pixels):
 
 
 def test_flow_carries_points_with_slow_movement_and_gives_way_to_anything_else(detector, woman):
-    sighting = RegionTracker(detector).step(woman, 1 / 30)
-    moved = flow.carry(sighting, slid(woman, 3)).points - sighting.points
+    landmarks = RegionTracker(detector).step(woman, 1 / 30)
+    moved = optical_flow.propagate(landmarks, slid(woman, 3)).points - landmarks.points
     assert np.abs(np.median(moved, 0) - (3, 0, 0, 0)).max() < 0.3
-    assert flow.carry(sighting, slid(woman, 25)) is None
-    assert flow.carry(sighting, np.full_like(woman, 120)) is None
+    assert optical_flow.propagate(landmarks, slid(woman, 25)) is None
+    assert optical_flow.propagate(landmarks, np.full_like(woman, 120)) is None
 
 
 def test_the_strip_gives_the_squares_points(detector, woman):
-    crop = RegionTracker(detector).step(woman, 1 / 30).crop
-    square, strip = (detector.read(woman, crop, reach) for reach in (0.5, 0.3))
+    crop = RegionTracker(detector).step(woman, 1 / 30).next_crop
+    square, strip = (detector.read(woman, crop, half_width) for half_width in (0.5, 0.3))
     assert strip.grey.shape[1] < square.grey.shape[1]
     assert np.linalg.norm(strip.points[11:29, :2] - square.points[11:29, :2], axis=1).mean() < 0.01 * crop.side
 

@@ -1,6 +1,6 @@
 """The detector that Posewire uses unless it is given another: BlazePose, with region tracking."""
 
-from posewire_models.detector import blazepose
+from posewire_models.detector import blazepose, keypoints
 from posewire_models.detector.interface import Detector
 from posewire_models.detector.region_tracking import RegionTracker
 from posewire_models.detector.settings import DetectorSettings
@@ -18,7 +18,7 @@ def load_networks(settings: DetectorSettings) -> str:
 
 
 class _BlazePoseDetector:
-    layout = "blazepose33"
+    layout = keypoints.LAYOUT
     has_depth = True
 
     def __init__(self, settings: DetectorSettings) -> None:

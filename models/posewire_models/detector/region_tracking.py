@@ -1,4 +1,8 @@
-"""Find one person, then stay on them from picture to picture."""
+"""Region tracking: find one person, then let each picture's landmarks give the crop to read in the next.
+
+Searching a whole picture costs several times as much as reading a crop, so it is done only while the person is lost,
+or seems to have been exchanged for somebody else. A colour histogram of their clothes says who is who.
+"""
 
 import math
 from collections.abc import Iterator
@@ -6,159 +10,223 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from posewire_models.detector import flow
-from posewire_models.detector.blazepose import LANDMARK_SIZE, BlazePose, Sighting
-from posewire_models.detector.clothes import TRUNK, likeness, look_of
+from posewire_models.detector import optical_flow
+from posewire_models.detector.appearance import colour_histogram, similarity
+from posewire_models.detector.blazepose import LANDMARK_SIZE, WHOLE_WIDTH, BlazePose, Landmarks
 from posewire_models.detector.crop import Crop
+from posewire_models.detector.keypoints import FACE, TRUNK
 from posewire_models.detector.settings import DetectorSettings
 from posewire_protocol.arrays import Array
 
-_PRESENT = 0.5
-_CLEAR, _VERY_CLEAR = 0.3, 0.7  # to keep a person, and to take one up; bottles reach 0.65 with a presence of 0.99
-_ALIKE, _SURELY_ALIKE = 0.6, 0.72  # to stay with somebody, and to learn their look and place
-_LOOK_MEMORY_S = 1.5
-_WAIT_S = 0.3  # for this long, look for a lost person where they last were
-_LOYAL_S = 1.0  # and for this long, let nobody who looks different take their place
+# Is it a person? Bottles reach a presence of 0.99, but a heat map score of only 0.65.
+_LEAST_PRESENCE = 0.5
+_SCORE_TO_KEEP = 0.3
+_SCORE_TO_REGAIN = 0.6  # for somebody who was lost a moment ago; it also outweighs a low presence
+_SCORE_TO_ACQUIRE = 0.7
+
+# Is it the same person?
+_SIMILAR = 0.6  # of histograms, to stay with somebody
+_SURELY_SIMILAR = 0.72  # to learn their colours and place
+_HISTOGRAM_MEMORY_S = 1.5
+_RETRY_S = 0.3  # for this long, read the crop in which a lost person last was
+_RESERVED_S = 1.0  # and for this long, let nobody who looks different take their place
 _DOUBT_S = 4.0  # after following somebody who looks different for this long, believe that the light has changed
-_SEARCH_EVERY_S = 0.09  # an empty room costs a search this often, not one a frame
-_CHECK_EVERY_S = 0.7  # a search takes several frames' time, so it is rarer while somebody is being followed
-_CARRY_S = 0.045  # at 24 pictures a second and more, every other one may do without the network
-_FACE_POINTS, _GREY = 11, (128, 128, 128)
-_SPARE, _REACHING = (
-    0.04,
-    1.5,
-)  # room to leave beside the person, in sides of a crop, and more for each second between pictures
-_OFF_CENTRE, _FASTEST = 0.15, 1.0  # in sides of a crop, and in those a second
+
+# Distances are in sides of a crop, which are about 2.3 m.
+_OFF_CENTRE = 0.15  # further than this from a crop's middle, a person is read badly
+_CROP_NOISE = 0.04
+_TOP_SPEED = 1.0  # of the hips, in sides a second
+_SEARCH_RADIUS = 0.5  # around the place where somebody was lost, which then grows at the top speed
+_WIDTH_MARGIN = 0.04  # beside the person, in a narrow crop
+_LIMB_SPEED = 1.5  # in sides a second, which widens that margin
+
+_SEARCH_EVERY_S = 0.09  # an empty room costs a search this often, not one a picture
+_CHECK_EVERY_S = 0.7  # while somebody is being followed, searches are rarer
+_LONGEST_FLOW_STEP_S = 0.045  # at 24 pictures a second and more, every other one may do without the network
+_ASPECT_TOLERANCE = 0.02  # a resized picture's sides are rounded
+_GREY = (128, 128, 128)
+_PAINT_WIDTH = 0.05  # of the line around somebody who is painted out, in sides
 
 
 class RegionTracker:
-    def __init__(self, detector: BlazePose, settings: DetectorSettings | None = None) -> None:
+    """Follows one person through one camera's pictures."""
+
+    def __init__(self, networks: BlazePose, settings: DetectorSettings | None = None) -> None:
+        self._networks = networks
         self._settings = settings or DetectorSettings()
-        self._detector = detector
-        self._crop: Crop | None = None
-        self._home: Crop | None = None  # where the person last surely was
-        self._look: Array | None = None
-        self._unseen_s = self._unsearched_s = self._unrecognised_s = math.inf
-        self._reach = 0.5  # of the crop's side, to the left or right, that the person took up in the last picture
-        self._last_read: Sighting | None = None  # unless the last picture was carried, or had nobody
-        self._carried_s = 0.0
-        self._searches, self._shape = 0, (0, 0)
+        self._shape: tuple[int, int] | None = None  # the last picture's height and width
+
+        self._crop: Crop | None = None  # to read in the next picture
+        self._half_width = WHOLE_WIDTH  # of that crop, which the person took up in the last picture
+        self._confirmed_crop: Crop | None = None  # where the person was last recognised for sure
+        self._histogram: Array | None = None
+
+        self._since_found_s = math.inf
+        self._since_recognised_s = math.inf
+        self._since_search_s = math.inf
+        self._searches = 0
+
+        self._flow_source: Landmarks | None = None  # the last picture's, if the network read them
+        self._skipped_s = 0.0  # time that optical flow has covered since the network last ran
 
     @property
     def spare_detail(self) -> float:
         """The last picture's pixels for each one of the crop that is read from it, while somebody is being followed."""
-        return self._crop.side / LANDMARK_SIZE if self._crop and not self._unseen_s else 0.0
+        return self._crop.side / LANDMARK_SIZE if self._crop and self._since_found_s == 0 else 0.0
 
-    def step(self, image: Array, elapsed_s: float) -> Sighting | None:
+    def step(self, image: Array, elapsed_s: float) -> Landmarks | None:
         """The person in the next BGR picture, or None when they are not in it."""
-        if image.shape[:2] != self._shape:
-            self._resize(*image.shape[:2])
-        last, self._last_read = self._last_read, None
-        if self._settings.optical_flow and last and elapsed_s < _CARRY_S and (carried := flow.carry(last, image)):
-            self._carried_s = elapsed_s
-            return carried
-        elapsed_s, self._carried_s = elapsed_s + self._carried_s, 0.0
-        sighting = self._follow(image, self._crop, elapsed_s) if self._crop and self._unseen_s <= _WAIT_S else None
-        self._unseen_s += elapsed_s
-        self._reach = 0.5
-        self._unsearched_s += elapsed_s
-        self._unrecognised_s += elapsed_s
-        look = None if sighting is None else look_of(image, sighting.points)
-        if self._is_time_to_search(sighting, look):
-            self._unsearched_s = 0
-            if found := self._search(image, is_lost=sighting is None):
-                sighting, look = found, look_of(image, found.points)
-        if sighting is not None and look is not None:
-            self._remember(sighting, look, elapsed_s)
-        self._last_read = sighting
-        return sighting
-
-    def _resize(self, height: int, width: int) -> None:
-        """A picture that has only grown or shrunk keeps its person. In one that has turned, look for them afresh."""
-        factor = width / (self._shape[1] or width)
-        if abs(factor * self._shape[0] / height - 1) < 0.02:
-            self._crop, self._home = (crop and crop.scaled(factor) for crop in (self._crop, self._home))
+        self._fit_to_picture(*image.shape[:2])
+        if landmarks := self._by_optical_flow(image, elapsed_s):
+            self._flow_source = None
+            self._skipped_s = elapsed_s
         else:
-            self._crop = self._home = None
-            self._unseen_s = self._unsearched_s = math.inf
-        self._shape, self._last_read = (height, width), None
+            landmarks = self._by_networks(image, elapsed_s + self._skipped_s)
+            self._flow_source = landmarks
+            self._skipped_s = 0.0
+        return landmarks
 
-    def _is_time_to_search(self, sighting: Sighting | None, look: Array | None) -> bool:
-        """Somebody who looks different but has not left the spot has only turned or crouched."""
-        if sighting is None or self._home is None:
-            return self._unsearched_s >= _SEARCH_EVERY_S
-        has_left = abs(sighting.crop.x - self._home.x) > _OFF_CENTRE * self._home.side
-        return has_left and self._unsearched_s >= _CHECK_EVERY_S and self._likeness(look) < _ALIKE
+    def _fit_to_picture(self, height: int, width: int) -> None:
+        """A picture that has only grown or shrunk keeps its person. In one that has turned, look for them afresh."""
+        old_height, old_width = self._shape or (height, width)
+        self._shape = (height, width)
+        if self._shape == (old_height, old_width):
+            return
+        self._flow_source = None
+        factor = width / old_width
+        if abs(factor * old_height / height - 1) < _ASPECT_TOLERANCE:
+            self._crop = self._crop and self._crop.scaled(factor)
+            self._confirmed_crop = self._confirmed_crop and self._confirmed_crop.scaled(factor)
+        else:
+            self._crop = None
+            self._confirmed_crop = None
+            self._since_found_s = math.inf
+            self._since_search_s = math.inf
 
-    def _follow(self, image: Array, crop: Crop, elapsed_s: float) -> Sighting | None:
-        """If the network jumps to somebody else in the crop, paint them out and look once more."""
-        reach = self._reach + _SPARE + _REACHING * elapsed_s if self._settings.narrow_crop else 0.5
-        for _ in range(2):
-            sighting = self._read(image, crop, _CLEAR, reach=reach)
-            if sighting is None or crop.distance(sighting.crop) < 0.04 + 2 * _FASTEST * elapsed_s:
-                return sighting
-            if self._likeness(look_of(image, sighting.points)) >= _ALIKE:
-                return sighting
-            outline = cv2.convexHull(sighting.points[[*range(_FACE_POINTS), *TRUNK], :2].astype(np.int32))
-            image = cv2.fillConvexPoly(image.copy(), outline, _GREY)
-            cv2.polylines(image, [outline], True, _GREY, 1 + int(0.05 * sighting.crop.side))
+    def _by_optical_flow(self, image: Array, elapsed_s: float) -> Landmarks | None:
+        if self._settings.optical_flow and self._flow_source and elapsed_s < _LONGEST_FLOW_STEP_S:
+            return optical_flow.propagate(self._flow_source, image)
         return None
 
-    def _remember(self, sighting: Sighting, look: Array, elapsed_s: float) -> None:
-        if self._look is None or self._unseen_s > _LOYAL_S or self._unrecognised_s > _DOUBT_S:
-            self._look = look
-        self._crop, self._unseen_s = (self._crop or sighting.crop).towards(sighting.crop), 0
-        self._reach = float(np.abs(self._crop.from_picture(sighting.points[:, :2])[:, 0] - 0.5).max())
-        if (alike := self._likeness(look)) >= _ALIKE:
-            self._unrecognised_s = 0
-        if alike >= _SURELY_ALIKE:
-            self._look = self._look + (look - self._look) * min(1, elapsed_s / _LOOK_MEMORY_S)
-            self._home = self._crop
+    def _by_networks(self, image: Array, elapsed_s: float) -> Landmarks | None:
+        landmarks = None
+        if self._crop and self._since_found_s <= _RETRY_S:
+            landmarks = self._follow(image, self._crop, elapsed_s)
+        self._half_width = WHOLE_WIDTH
+        self._since_found_s += elapsed_s
+        self._since_recognised_s += elapsed_s
+        self._since_search_s += elapsed_s
+
+        if self._is_time_to_search(image, landmarks):
+            self._since_search_s = 0
+            landmarks = self._search(image, is_lost=landmarks is None) or landmarks
+        if landmarks:
+            self._remember(image, landmarks, elapsed_s)
+        return landmarks
+
+    def _follow(self, image: Array, crop: Crop, elapsed_s: float) -> Landmarks | None:
+        """Read the crop. If the network jumps to somebody else in it, paint them out and read it once more."""
+        half_width = WHOLE_WIDTH
+        if self._settings.narrow_crop:
+            half_width = self._half_width + _WIDTH_MARGIN + _LIMB_SPEED * elapsed_s
+        longest_step = _CROP_NOISE + 2 * _TOP_SPEED * elapsed_s
+        for _ in range(2):
+            landmarks = self._read(image, crop, _SCORE_TO_KEEP, half_width=half_width)
+            if landmarks is None or crop.distance(landmarks.next_crop) < longest_step:
+                return landmarks
+            if self._is_recognised(image, landmarks):
+                return landmarks
+            image = _painted_out(image, landmarks)
+        return None
 
     def _read(
-        self, image: Array, crop: Crop, least_clarity: float, is_rough: bool = False, reach: float = 0.5
-    ) -> Sighting | None:
-        """Whoever is in the crop. It is read again if it was too far off to measure from."""
-        sighting = self._detector.read(image, crop, reach)
-        if sighting.presence >= _PRESENT and (is_rough or crop.distance(sighting.crop) > _OFF_CENTRE):
-            sighting = self._detector.read(image, sighting.crop)
-        trunk = sighting.points[TRUNK, :2]
-        in_view = ((trunk >= 0) & (trunk < image.shape[1::-1])).all(1).sum() >= 2
-        is_present = sighting.presence >= _PRESENT or (not is_rough and sighting.clarity >= 2 * _CLEAR)
-        return sighting if in_view and is_present and sighting.clarity >= least_clarity else None
+        self, image: Array, crop: Crop, least_score: float, is_guess: bool = False, half_width: float = WHOLE_WIDTH
+    ) -> Landmarks | None:
+        """Whoever is in the crop. They are read again, from their own crop, if this one was a guess or fitted badly."""
+        landmarks = self._networks.read(image, crop, half_width)
+        if landmarks.presence >= _LEAST_PRESENCE and (is_guess or crop.distance(landmarks.next_crop) > _OFF_CENTRE):
+            landmarks = self._networks.read(image, landmarks.next_crop)
 
-    def _search(self, image: Array, is_lost: bool) -> Sighting | None:
+        trunk = landmarks.points[TRUNK, :2]
+        corners_in_view = ((trunk >= 0) & (trunk < image.shape[1::-1])).all(1).sum()
+        is_present = landmarks.presence >= _LEAST_PRESENCE
+        if not is_guess and landmarks.heatmap_score >= _SCORE_TO_REGAIN:
+            is_present = True
+        return landmarks if corners_in_view >= 2 and is_present and landmarks.heatmap_score >= least_score else None
+
+    def _is_time_to_search(self, image: Array, landmarks: Landmarks | None) -> bool:
+        """Somebody who looks different but has not left the spot has only turned or crouched."""
+        if landmarks is None or self._confirmed_crop is None:
+            return self._since_search_s >= _SEARCH_EVERY_S
+        has_left = abs(landmarks.next_crop.x - self._confirmed_crop.x) > _OFF_CENTRE * self._confirmed_crop.side
+        return has_left and self._since_search_s >= _CHECK_EVERY_S and not self._is_recognised(image, landmarks)
+
+    def _search(self, image: Array, is_lost: bool) -> Landmarks | None:
         """The person we had, by their clothes. Failing that, once they have been gone a while, the largest."""
-        is_gone, others = self._unseen_s > _LOYAL_S, []
-        for crop in self._places(image, is_lost):
-            if sighting := self._read(image, crop, _VERY_CLEAR if is_gone else 2 * _CLEAR, is_rough=True):
-                is_near = self._home and self._home.distance(sighting.crop) < 0.5 + _FASTEST * self._unrecognised_s
-                if is_near and self._likeness(look_of(image, sighting.points)) >= _ALIKE:
-                    return sighting
-                others.append(sighting)
-        return max(others, key=lambda other: other.crop.side) if others and is_lost and is_gone else None
+        is_gone = self._since_found_s > _RESERVED_S
+        least_score = _SCORE_TO_ACQUIRE if is_gone else _SCORE_TO_REGAIN
+        radius = _SEARCH_RADIUS + _TOP_SPEED * self._since_recognised_s
+        strangers = []
+        for crop in self._candidates(image, is_lost):
+            if landmarks := self._read(image, crop, least_score, is_guess=True):
+                is_near = self._confirmed_crop and self._confirmed_crop.distance(landmarks.next_crop) < radius
+                if is_near and self._is_recognised(image, landmarks):
+                    return landmarks
+                strangers.append(landmarks)
+        if is_lost and is_gone:
+            return max(strangers, key=lambda stranger: stranger.next_crop.side, default=None)
+        return None
 
-    def _places(self, image: Array, is_lost: bool) -> Iterator[Crop]:
-        if self._home and self._unrecognised_s <= _DOUBT_S:
-            yield self._home
-        usual, *others = _regions(image, self._home)
-        yield from self._detector.find(image, usual)
+    def _candidates(self, image: Array, is_lost: bool) -> Iterator[Crop]:
+        """Crops that may hold somebody, the cheapest first."""
+        if self._confirmed_crop and self._since_recognised_s <= _DOUBT_S:
+            yield self._confirmed_crop
+        whole, *others = _search_regions(image, self._confirmed_crop)
+        yield from self._networks.find(image, whole)
         if is_lost:
-            yield from self._detector.find(image, others[self._searches % len(others)])
+            yield from self._networks.find(image, others[self._searches % len(others)])
             self._searches += 1
 
-    def _likeness(self, look: Array | None) -> float:
-        return 0.0 if look is None or self._look is None else likeness(look, self._look)
+    def _is_recognised(self, image: Array, landmarks: Landmarks) -> bool:
+        if self._histogram is None:
+            return False
+        return similarity(colour_histogram(image, landmarks.points), self._histogram) >= _SIMILAR
+
+    def _remember(self, image: Array, landmarks: Landmarks, elapsed_s: float) -> None:
+        """Keep where the person is, and what they look like."""
+        histogram = colour_histogram(image, landmarks.points)
+        if self._histogram is None or self._since_found_s > _RESERVED_S or self._since_recognised_s > _DOUBT_S:
+            self._histogram = histogram
+        self._since_found_s = 0
+        self._crop = (self._crop or landmarks.next_crop).towards(landmarks.next_crop)
+        self._half_width = float(np.abs(self._crop.from_picture(landmarks.points[:, :2])[:, 0] - 0.5).max())
+
+        likeness = similarity(histogram, self._histogram)
+        if likeness >= _SIMILAR:
+            self._since_recognised_s = 0
+        if likeness >= _SURELY_SIMILAR:
+            gain = min(1, elapsed_s / _HISTOGRAM_MEMORY_S)
+            self._histogram = self._histogram + (histogram - self._histogram) * gain
+            self._confirmed_crop = self._crop
 
 
-def _regions(image: Array, last: Crop | None) -> list[Crop]:
+def _painted_out(image: Array, landmarks: Landmarks) -> Array:
+    """A copy of the picture, with grey over this person's face and trunk."""
+    outline = cv2.convexHull(landmarks.points[FACE + TRUNK, :2].astype(np.int32))
+    image = cv2.fillConvexPoly(image.copy(), outline, _GREY)
+    return cv2.polylines(image, [outline], True, _GREY, 1 + int(_PAINT_WIDTH * landmarks.next_crop.side))
+
+
+def _search_regions(image: Array, last: Crop | None) -> list[Crop]:
     """The whole picture the way up that it last was; then, to try in turn, close-ups and the other ways up."""
     height, width = image.shape[:2]
-    turns = round(last.angle / (math.pi / 2)) if last else 0
-    usual, *turned = (Crop(width / 2, height / 2, max(width, height), (turns + k) * math.pi / 2) for k in (0, 1, 3, 2))
+    quarter_turns = round(last.angle / (math.pi / 2)) if last else 0
+    whole, *rotated = (
+        Crop(width / 2, height / 2, max(width, height), (quarter_turns + more) * math.pi / 2) for more in (0, 1, 3, 2)
+    )
     side = min(width, height)
-    close = [
-        usual._replace(x=side / 2 + k * (width - side), y=side / 2 + k * (height - side), side=side)
-        for k in (0.5, 0, 1)
+    close_ups = [
+        Crop(side / 2 + along * (width - side), side / 2 + along * (height - side), side, whole.angle)
+        for along in (0.5, 0, 1)
     ]
-    return [usual, *(region for pair in zip(close, turned, strict=True) for region in pair)]
+    return [whole, *(region for pair in zip(close_ups, rotated, strict=True) for region in pair)]

@@ -19,6 +19,8 @@ _DTYPES = {tflite.TensorType.FLOAT32: "<f4", tflite.TensorType.FLOAT16: "<f2", t
 # ONNX Runtime's fast convolutions work on blocks of channels, and copy any map that does not fill its last block out
 # of that layout and back. So inside the graph, maps are filled up with empty channels.
 _CHANNEL_BLOCK = 16
+_CHANNELS_FIRST = [0, 3, 1, 2]  # from TFLite's order of axes to ONNX's
+_CHANNELS_LAST = [0, 2, 3, 1]
 _INDEX_VECTORS = {1: tflite.Int32Vector, 2: tflite.Uint16Vector, 3: tflite.Uint8Vector}
 
 
@@ -39,6 +41,8 @@ def _read(table: Any, kind: Any) -> Any:
 
 
 class _Converter:
+    """Tensors are known by their TFLite indices, and `_names` has the ONNX name of each that is converted."""
+
     def __init__(self, flatbuffer: bytes) -> None:
         self._model = tflite.Model.GetRootAs(flatbuffer)
         self._graph = self._model.Subgraphs(0)
@@ -49,8 +53,9 @@ class _Converter:
         self._node = self._output.node
 
     def build(self, output_sizes: Sequence[int], pixel_range: tuple[float, float]) -> onnx.ModelProto:
-        source, (low, high) = self._graph.Inputs(0), pixel_range
-        image = self._node("Cast", self._node("Transpose", "image", perm=[0, 3, 1, 2]), to=onnx.TensorProto.FLOAT)
+        source = self._graph.Inputs(0)
+        low, high = pixel_range
+        image = self._node("Cast", self._node("Transpose", "image", perm=_CHANNELS_FIRST), to=onnx.TensorProto.FLOAT)
         image = self._node("Mul", image, np.array((high - low) / 255, np.float32))
         self._names[source] = self._node("Add", image, np.array(low, np.float32)) if low else image
 
@@ -58,14 +63,15 @@ class _Converter:
         for tensor, operator in self._producer.items():
             if self._kind(tensor) not in ("DEQUANTIZE", "DENSIFY"):
                 self._names[tensor] = self._translate(operator)
-        outputs = [self._narrow(by_size[size]) for size in output_sizes]
+        outputs = [self._without_spare(by_size[size]) for size in output_sizes]
         return self._output.model(
             helper.make_tensor_value_info("image", onnx.TensorProto.UINT8, [*self._shape(source)[:3], 4]), outputs
         )
 
     def _translate(self, operator: Any) -> str:
         first, *rest = operator.InputsAsNumpy()
-        output, x = operator.Outputs(0), self._names[first]
+        output = operator.Outputs(0)
+        x = self._names[first]
         match kind := self._kind(output):
             case "CONV_2D" | "DEPTHWISE_CONV_2D":
                 return self._convolve(operator, depthwise=kind != "CONV_2D")
@@ -77,23 +83,20 @@ class _Converter:
                 options = _read(operator.BuiltinOptions(), tflite.AddOptions)
                 return self._activate(self._node("Add", x, self._names[rest[0]]), options)
             case "PAD":
-                pads = self._constant(rest[0])[[0, 3, 1, 2]].T.ravel().astype(np.int64)
-                return self._widen(self._node("Pad", self._narrow(first), pads), output)
+                pads = self._constant(rest[0])[_CHANNELS_FIRST].T.ravel().astype(np.int64)
+                return self._with_spare(self._node("Pad", self._without_spare(first), pads), output)
             case "RESIZE_BILINEAR":
                 options = _read(operator.BuiltinOptions(), tflite.ResizeBilinearOptions)
                 mode = "align_corners" if options.AlignCorners() else "asymmetric"
                 mode = "half_pixel" if options.HalfPixelCenters() else mode
-                scales = np.divide(self._shape(output), self._shape(first))[[0, 3, 1, 2]].astype(np.float32)
+                scales = np.divide(self._shape(output), self._shape(first))[_CHANNELS_FIRST].astype(np.float32)
                 return self._node("Resize", x, "", scales, mode="linear", coordinate_transformation_mode=mode)
             case "DEPTH_TO_SPACE":
                 block = self._shape(output)[1] // self._shape(first)[1]
-                return self._widen(self._node("DepthToSpace", self._narrow(first), blocksize=block), output)
+                return self._with_spare(self._node("DepthToSpace", self._without_spare(first), blocksize=block), output)
             case "RESHAPE":
-                x = (
-                    self._node("Transpose", self._narrow(first), perm=[0, 2, 3, 1])
-                    if len(self._shape(first)) == 4
-                    else x
-                )
+                if len(self._shape(first)) == 4:
+                    x = self._node("Transpose", self._without_spare(first), perm=_CHANNELS_LAST)
                 return self._node("Reshape", x, np.array(self._shape(output)))
             case "CONCATENATION" if len(self._shape(output)) < 4:
                 axis = _read(operator.BuiltinOptions(), tflite.ConcatenationOptions).Axis()
@@ -109,24 +112,30 @@ class _Converter:
         if window["auto_pad"] == "VALID" and source in self._producer and self._kind(source) == "PAD":
             unpadded, amounts = self._producer[source].InputsAsNumpy()
             if not (pads := self._constant(amounts))[3].any():  # the convolution pads for free
-                source, window = unpadded, {"strides": window["strides"], "pads": pads[1:3].T.ravel().tolist()}
+                source = unpadded
+                window = {"strides": window["strides"], "pads": pads[1:3].T.ravel().tolist()}
         spare = self._spare(operator.Outputs(0))
-        kernel = self._constant(weights).transpose((3, 0, 1, 2) if depthwise else (0, 3, 1, 2))
+        kernel = self._constant(weights).transpose((3, 0, 1, 2) if depthwise else _CHANNELS_FIRST)
         kernel = kernel[:, ::-1] if self._shape(source)[3] == 3 else kernel  # RGB to BGR
         kernel = np.pad(kernel, [(0, spare), (0, 0 if depthwise else self._spare(source)), (0, 0), (0, 0)])
-        shift, groups = np.pad(self._constant(bias), (0, spare)), len(kernel) if depthwise else 1
+        shift = np.pad(self._constant(bias), (0, spare))
+        groups = len(kernel) if depthwise else 1
         return self._activate(self._node("Conv", self._names[source], kernel, shift, group=groups, **window), options)
 
     def _spare(self, tensor: int) -> int:
         """How many empty channels follow this tensor's own."""
         shape = self._shape(tensor)
-        return -shape[3] % (4 if shape[3] == 3 else _CHANNEL_BLOCK) if len(shape) == 4 else 0
+        if len(shape) != 4:
+            return 0
+        channels = shape[3]
+        return 1 if channels == 3 else -channels % _CHANNEL_BLOCK  # a picture's spare channel is alpha
 
-    def _widen(self, x: str, tensor: int) -> str:
+    def _with_spare(self, x: str, tensor: int) -> str:
         return self._node("Pad", x, np.array([0, 0, 0, 0, 0, spare, 0, 0])) if (spare := self._spare(tensor)) else x
 
-    def _narrow(self, tensor: int) -> str:
-        x, spare = self._names[tensor], self._spare(tensor)
+    def _without_spare(self, tensor: int) -> str:
+        x = self._names[tensor]
+        spare = self._spare(tensor)
         return self._node("Slice", x, np.array([0]), np.array([-spare]), np.array([1])) if spare else x
 
     def _activate(self, x: str, options: Any) -> str:
@@ -148,7 +157,8 @@ class _Converter:
     def _constant(self, index: int) -> Array:
         if index in self._producer:  # stored as float16, or sparsely
             return self._constant(self._producer[index].Inputs(0)).astype(np.float32)
-        tensor, shape = self._graph.Tensors(index), self._shape(index)
+        tensor = self._graph.Tensors(index)
+        shape = self._shape(index)
         values = self._model.Buffers(tensor.Buffer()).DataAsNumpy().view(_DTYPES[tensor.Type()])
         if (sparsity := tensor.Sparsity()) is None:
             return np.reshape(values, shape)
