@@ -12,7 +12,8 @@ from helpers.scenes import DEMO, lean_degrees, perform, positions, squats, track
 from helpers.server import posewire
 from posewire import InputError
 from posewire.files.keypoints import read_keypoints
-from posewire.files.motion import as_frames, to_bvh
+from posewire.files.motion import Motion
+from posewire.files.writers import bvh_bytes
 from posewire_protocol import bvh, skeleton
 from posewire_protocol.rotations import matrix_from_xyzw
 
@@ -36,6 +37,10 @@ def write(path, clip):
     return path
 
 
+def as_bvh(poses):
+    return bvh_bytes(Motion.from_poses(poses)).decode()
+
+
 def test_a_real_video_opens_upright_and_at_its_own_speed_in_pybvh_and_three_js(videos, node, tmp_path):
     out, preview = tmp_path / "squats.bvh", tmp_path / "squats.webm"
     assert posewire("track", videos / "tfjs_squats.mp4", "-o", out, "--preview", preview).returncode == 0
@@ -54,9 +59,9 @@ def test_a_real_video_opens_upright_and_at_its_own_speed_in_pybvh_and_three_js(v
 
 def test_a_video_that_is_cut_off_gives_what_it_has_and_says_so(videos, tmp_path):
     whole = (videos / "intel_upper_body_walk.mkv").read_bytes()
-    (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])
-    assert "cut off" in posewire("track", tmp_path / "cut.mkv", "-o", tmp_path).stderr
-    assert 10 < len(bvh.read(tmp_path / "cut.bvh").rotations) < 80
+    (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) * 19 // 20])
+    assert "cut.mkv: it is cut off" in posewire("track", tmp_path / "cut.mkv", "-o", tmp_path).stderr
+    assert 75 < len(bvh.read(tmp_path / "cut.bvh").rotations) < 89
 
 
 def test_a_file_gives_the_live_streams_rotations_with_the_feet_where_they_were(tmp_path):
@@ -69,7 +74,7 @@ def test_a_file_gives_the_live_streams_rotations_with_the_feet_where_they_were(t
 
 def test_frames_with_nobody_hold_the_nearest_pose():
     frames = [[]] * 3 + DEMO["keypoints"][:10] + [[]] * 8 + DEMO["keypoints"][30:40] + [[]] * 2
-    rotations = bvh.parse(to_bvh(as_frames(track_demo(frames=frames)))).rotations
+    rotations = bvh.parse(as_bvh(track_demo(frames=frames))).rotations
     assert len(rotations) == len(frames)
     for empty, nearest in ((0, 3), (15, 12), (18, 21), (32, 30)):
         assert_allclose(rotations[empty], rotations[nearest], atol=1e-4)
@@ -77,14 +82,14 @@ def test_frames_with_nobody_hold_the_nearest_pose():
 
 def test_uneven_frames_are_resampled_to_true_speed():
     poses = squats(np.r_[np.arange(0, 2, 1 / 30), np.arange(2, 4.01, 1 / 10)]).track()
-    motion = bvh.parse(to_bvh(as_frames(poses)))
+    motion = bvh.parse(as_bvh(poses))
     assert (len(motion.rotations), motion.frame_time) == (121, pytest.approx(1 / 30))
     assert motion.translations[90, 0, 1] / 100 == pytest.approx(poses[70].root[1], abs=0.02)
 
 
 def test_turning_round_twice_has_no_euler_jumps():
     times = np.arange(240) / 30
-    text = to_bvh(as_frames(perform(times, yaw=times * np.pi / 2).track()))
+    text = as_bvh(perform(times, yaw=times * np.pi / 2).track())
     angles = np.loadtxt(text.splitlines()[-240:])[:, 3:]
     assert np.abs(np.diff(angles, axis=0)).max() < 45
     assert angles[-1, 2] - angles[0, 2] == pytest.approx(720, abs=30)
@@ -93,19 +98,24 @@ def test_turning_round_twice_has_no_euler_jumps():
 def test_one_bad_input_does_not_lose_the_others_or_an_earlier_result(tmp_path):
     (tmp_path / "[red]cut.mp4").write_bytes(b"\0" * 100)
     (tmp_path / "out").mkdir()
-    (tmp_path / "out/empty.bvh").write_text("earlier")
+    earlier = as_bvh(track_demo(frames=SHORT["keypoints"][:2]))
+    (tmp_path / "out/empty.bvh").write_text(earlier)
+    (tmp_path / "out/theirs.bvh").write_text("HIERARCHY")
     inputs = [tmp_path / "[red]cut.mp4", write(tmp_path / "empty.json", SHORT | {"keypoints": [[], None]})]
+    inputs.append(write(tmp_path / "theirs.json", SHORT))
     result = posewire("track", *inputs, write(tmp_path / "good.json", SHORT), "-o", tmp_path / "out", "--offline")
     assert result.returncode == 1
     assert "[red]cut.mp4: not a video" in result.stderr
     assert "empty.json: nobody was found" in result.stderr
-    assert (tmp_path / "out/empty.bvh").read_text() == "earlier"
+    assert (tmp_path / "out/empty.bvh").read_text() == earlier
+    assert "theirs.bvh exists and is not a BVH file that Posewire wrote" in result.stderr
+    assert (tmp_path / "out/theirs.bvh").read_text() == "HIERARCHY"
     assert len(bvh.read(tmp_path / "out/good.bvh").rotations) == 30
 
 
 def test_nothing_is_written_over_an_input_or_twice_to_one_name(tmp_path):
     clip = write(tmp_path / "a.json", SHORT)
-    assert "will not be replaced" in posewire("track", clip, "-o", clip).stderr
+    assert "does not write .json files" in posewire("track", clip, "-o", clip).stderr
     assert "would both be written" in posewire("track", clip, tmp_path / "a.mp4", "-o", tmp_path).stderr
     assert json.loads(clip.read_text()) == SHORT
 

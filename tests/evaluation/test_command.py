@@ -7,7 +7,7 @@ import pytest
 
 from helpers import h36m
 from helpers.server import posewire
-from posewire.evaluation.report import render
+from posewire.evaluation.report import is_report, render
 
 HOSTILE = "=<script>document.title='ran'</script>"
 
@@ -36,6 +36,23 @@ def test_it_never_writes_over_an_input(tmp_path):
     assert "among the inputs" in done.stderr
 
 
+def test_it_replaces_an_earlier_result_and_no_other_file(standard, tmp_path):
+    first, second = h36m.write_clips(tmp_path, h36m.sessions(["S9"], ["Walking"], frames=5, cameras=2))
+    before = first.read_text()
+    assert "will not be replaced" in posewire("evaluate", "-o", first, second).stderr
+    assert first.read_text() == before
+
+    (tmp_path / "result.json").write_text(render(standard, "json"))
+    assert posewire("evaluate", "-o", tmp_path / "result.json", second).returncode == 0
+    assert json.loads((tmp_path / "result.json").read_text())["frames"] == 5
+
+
+@pytest.mark.parametrize("kind", ["json", "csv", "html"])
+def test_a_result_is_known_by_its_content(standard, tmp_path, kind):
+    (tmp_path / "a").write_text(render(standard, kind), "utf-8")
+    assert [other for other in ("json", "csv", "html") if is_report(tmp_path / "a", other)] == [kind]
+
+
 def test_the_report_stands_alone(browser, standard, tmp_path):
     (tmp_path / "report.html").write_text(render(standard, "html"), "utf-8")
     with browser.new_page() as page:
@@ -54,4 +71,4 @@ def test_the_report_stands_alone(browser, standard, tmp_path):
 def test_serving_does_not_import_what_only_evaluation_needs(module):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"scipy", "h5py", "cdflib", "jinja2", "matplotlib", "torch"} & set(loaded)
+    assert not {"av", "scipy", "h5py", "cdflib", "jinja2", "matplotlib", "torch"} & set(loaded)

@@ -25,6 +25,20 @@ def test_what_we_write_reads_back_in_centimetres():
     assert_allclose(motion.world()[1], 100 * expected, atol=0.01)
 
 
+def test_a_tree_with_more_joints_is_written_in_the_hierarchys_order():
+    end_sites = skeleton.END_SITES | {"Finger": (0.02, 0, 0)}
+    parents = (*skeleton.PARENTS, skeleton.JOINTS.index("LeftHand"))
+    tree = skeleton.JointTree((*skeleton.JOINTS, "Finger"), parents, end_sites)
+    offsets = np.vstack([skeleton.OFFSETS, (0.09, 0, 0)])
+    local = Rotation.random(3 * 23, 0).as_matrix().reshape(3, 23, 3, 3)
+    motion = bvh.parse(bvh.to_text(offsets, ROOT, local, 1 / 30, tree))
+    order = [tree.names.index(name) for name in motion.names]
+    assert sorted(order) == list(range(23))
+    assert_allclose(motion.rotations, local[:, order], atol=1e-4)
+    expected = ROOT[:, None] + skeleton.positions(skeleton.world_from_local(local, parents), offsets, tree)
+    assert_allclose(motion.world()[1], 100 * expected[:, order], atol=0.01)
+
+
 def test_pybvh_sees_the_same_motion(tmp_path):
     (tmp_path / "a.bvh").write_text(TEXT)
     assert_allclose(pybvh.read_bvh_file(tmp_path / "a.bvh").joint_positions(), bvh.parse(TEXT).world()[1], atol=0.01)

@@ -1,22 +1,22 @@
 """`posewire evaluate`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, cast, get_args
 
 import typer
 from rich import box
-from rich.progress import Progress
 from rich.table import Table
 
 from posewire.commands import options
-from posewire.commands.options import console
+from posewire.commands.options import console, progress_bar
 from posewire.evaluation import tables
 from posewire.evaluation.options import Options
-from posewire.evaluation.report import Format, render
+from posewire.evaluation.report import Format, is_report, render
 from posewire.evaluation.result import Result
 from posewire_models.lifter import DEFAULT_MODEL
-from posewire_models.whole_files import replacing
+from posewire_models.whole_files import check_replaceable, replacing
 from posewire_protocol.errors import InputError
 
 
@@ -42,8 +42,8 @@ def evaluate(
     asked = Options(
         subjects=subjects, offline=offline, height=height, focal_px=focal_px, size=size, fps=fps, layout=layout
     )
-    targets = {path: _format_of(path, files) for path in out or []}
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    targets = {path: _checked_format(path, files) for path in out or []}
+    with progress_bar() as bar:
         task = bar.add_task("Reading")
 
         def show(stage: str, done: int, total: int) -> None:
@@ -59,14 +59,17 @@ def evaluate(
     _summarise(result)
 
 
-def _format_of(target: Path, files: list[Path]) -> Format:
-    kind = target.suffix.lower().removeprefix(".")
-    if kind not in get_args(Format) or target.is_dir():
+def _checked_format(target: Path, files: list[Path]) -> Format:
+    """The format that `target` is named for, if it may be written."""
+    suffix = target.suffix.lower().removeprefix(".")
+    if suffix not in get_args(Format):
         raise InputError(f"-o must name a .json, .csv or .html file, not {target}")
-    place = target.resolve()
-    if any(place.is_relative_to(path.resolve()) for path in files) and kind != "html":
+    kind = cast(Format, suffix)
+    is_among_inputs = any(target.resolve().is_relative_to(path.resolve()) for path in files)
+    if is_among_inputs and kind != "html":  # the next run would take it for keypoints
         raise InputError(f"{target} is among the inputs; write the result somewhere else")
-    return cast(Format, kind)
+    check_replaceable(target, partial(is_report, kind=kind), "the result of an evaluation")
+    return kind
 
 
 def _summarise(result: Result) -> None:

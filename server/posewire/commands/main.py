@@ -1,6 +1,5 @@
 """The entry point: gathers the subcommands, and turns our errors into one line and exit status 1."""
 
-import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -42,8 +41,7 @@ def _posewire(
 
 
 def main() -> None:
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # we report a bad file ourselves
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report a missing webcam ourselves
     cv2.setNumThreads(1)  # its pool spins between our small calls
     try:
         app()

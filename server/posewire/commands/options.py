@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 from rich.console import Console
+from rich.progress import Progress
 
-from posewire.files.clip import Clip, parse_size
+from posewire.files.clip import KeypointClip, parse_size
 from posewire.files.keypoints import is_keypoint_file, read_keypoints
 from posewire.files.video import Video
 from posewire_protocol.errors import InputError
@@ -30,7 +31,7 @@ DetectorDir = Annotated[
 
 def open_input(
     path: Path, focal_px: float | None, size: str | None, fps: float | None, layout: str | None
-) -> Clip | Video:
+) -> KeypointClip | Video:
     """Keypoints if it is a folder or is named like a keypoint file, and otherwise a video."""
     if is_keypoint_file(path):
         clip = read_keypoints(path, layout=layout, size=parse_size(size), fps=fps, focal_px=focal_px)
@@ -42,3 +43,14 @@ def open_input(
     if size or fps or layout:
         raise InputError("--size, --fps and --layout are for keypoint files; a video carries its own")
     return Video(path)
+
+
+def warn_of_damage(video: Video) -> None:
+    """Call this once the video has been read to its end."""
+    if video.damage:
+        console.print(f"Warning: {video.path}: {video.damage}. The frames that it has are used.", style="yellow")
+
+
+def progress_bar() -> Progress:
+    """One that shows only in a terminal, and goes when it is done."""
+    return Progress(console=console, transient=True, disable=not console.is_terminal)

@@ -1,40 +1,45 @@
 """`posewire track`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 import typer
-from rich.progress import Progress
 
 from posewire.commands import options
-from posewire.commands.options import console
-from posewire.files.clip import Clip
+from posewire.commands.options import console, progress_bar, warn_of_damage
+from posewire.files import writers
+from posewire.files.clip import KeypointClip
 from posewire.files.devices import read_devices, synchronise
-from posewire.files.motion import as_frames, to_bvh
-from posewire.files.preview import CODECS, write_preview
+from posewire.files.motion import Motion
+from posewire.files.preview import check_preview_target, write_preview
 from posewire.files.video import Video
 from posewire.tracking.bulk import Recorded, track_clips, track_clips_offline
 from posewire.tracking.pose import Pose
 from posewire.tracking.tracker import Tracker
 from posewire_models.detector import blazepose
 from posewire_models.lifter import DEFAULT_MODEL
-from posewire_models.whole_files import replacing
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
-_MOST_CLIPS, _MOST_FRAMES = 48, 50_000  # that wait to be tracked side by side
+# Keypoint files wait to be tracked side by side, until there are this many or they hold this many frames.
+_MOST_BATCHED_INPUTS = 48
+_MOST_BATCHED_FRAMES = 50_000
+_BLANK_GREY = 40  # behind the points in a keypoint file's preview
 
 
-class _Job(NamedTuple):
+@dataclass(frozen=True)
+class _Job:
+    """An input that has been read, and waits to be tracked."""
+
     path: Path
     target: Path
-    source: Clip | Video
+    source: KeypointClip | Video
     tracker: Tracker
     recorded: Recorded
 
@@ -59,22 +64,29 @@ def track(
         _check_preview(preview, inputs)
     new_tracker = partial(Tracker, model=model, focal_px=focal_px, height_m=height, detector_dir=detector_dir)
     new_tracker()  # refuse bad options once, not once an input
-    worn = read_devices(devices) if devices else None
-    waiting: list[_Job] = []
+    headset = read_devices(devices) if devices else None
+
+    def jobs() -> Iterator[_Job]:
+        for path, target in zip(inputs, targets, strict=True):
+            with _reporting(path):
+                writers.check_motion_target(target)
+                source = options.open_input(path, focal_px, size, fps, layout)
+                tracker = new_tracker()
+                if isinstance(source, Video):
+                    blazepose.shared(detector_dir)  # any download shows its own progress first
+                    observations = _observe(source, tracker)
+                else:
+                    observations = source.observations()
+                recorded = synchronise(observations, *headset) if headset else Recorded(observations)
+                yield _Job(path, target, source, tracker, recorded)
+
     written = 0
-    for path, target in zip(inputs, targets, strict=True):
-        is_slow = False
-        with _reporting(path):
-            source, tracker = options.open_input(path, focal_px, size, fps, layout), new_tracker()
-            if isinstance(source, Video):
-                blazepose.shared(detector_dir)  # any download shows its own progress first
-                seen, is_slow = _observe(source, tracker), True
-            else:
-                seen = source.observations()
-            waiting.append(_Job(path, target, source, tracker, synchronise(seen, *worn) if worn else Recorded(seen)))
-        if is_slow or len(waiting) == _MOST_CLIPS or sum(len(job.recorded.seen) for job in waiting) > _MOST_FRAMES:
-            written, waiting = written + _finish(waiting, offline, preview), []
-    if written + _finish(waiting, offline, preview) < len(inputs):
+    for batch in _batches(jobs()):
+        for job, poses in zip(batch, _track(batch, offline), strict=True):
+            with _reporting(job.path):
+                _write(job, poses, preview)
+                written += 1
+    if written < len(inputs):
         raise typer.Exit(1)
 
 
@@ -83,59 +95,78 @@ def _reporting(path: Path) -> Iterator[None]:
     """One bad input does not stop the rest."""
     try:
         yield
-    except InputError as error:
+    except (InputError, OSError) as error:
         console.print(f"Error: {path}: {error}", style="red")
 
 
-def _progress() -> Progress:
-    return Progress(console=console, transient=True, disable=not console.is_terminal)
-
-
 def _observe(video: Video, tracker: Tracker) -> Array:
-    with _progress() as progress:
-        frames = progress.track(video, video.frame_count or None, description="Looking")
-        return np.concatenate([tracker.observe_image(image, t) for t, image in frames])
+    with progress_bar() as progress:
+        frames = progress.track(video, video.frame_count or None, description="Detecting")
+        observations = np.concatenate([tracker.observe_image(image, t) for t, image in frames])
+    warn_of_damage(video)
+    return observations
 
 
-def _finish(jobs: list[_Job], offline: bool, preview: Path | None) -> int:
-    """Track and write these, and count those that are written."""
-    if not jobs:
-        return 0
-    with _progress() as progress:
-        task = progress.add_task("Tracking", total=sum(len(job.recorded.seen) for job in jobs))
-        run = track_clips_offline if offline else track_clips
-        results = run([job.tracker for job in jobs], [job.recorded for job in jobs], partial(progress.advance, task))
-    written = 0
-    for (path, target, source, _, recorded), poses in zip(jobs, results, strict=True):
-        if len(recorded.device_times):  # until the headset's first sample, poses are not in its space
-            first = next((frame for frame, pose in enumerate(poses) if pose.fused), len(poses))
-            poses[:first] = [replace(pose, tracked=False) for pose in poses[:first]]
-        with _reporting(path):
-            if preview:
-                _preview(preview, source, poses)
-            _write(target, to_bvh(as_frames(poses)))
-            written += 1
-            found = sum(pose.seen for pose in poses)
-            console.print(f"{target}: {poses[-1].t:.1f} s, with a person in {found} of {len(poses)} frames")
-            if isinstance(source, Video) and len(poses) < 0.9 * source.frame_count - 2:
-                note = f"lists {source.frame_count} frames but plays {len(poses)}, so it was trimmed or is cut off"
-                console.print(f"Warning: {path} {note}", style="yellow")
-    return written
+def _batches(jobs: Iterable[_Job]) -> Iterator[list[_Job]]:
+    """A video ends its batch: it took long to read, so its result is written at once."""
+    batch: list[_Job] = []
+    for job in jobs:
+        batch.append(job)
+        is_full = len(batch) == _MOST_BATCHED_INPUTS or _frame_count(batch) > _MOST_BATCHED_FRAMES
+        if is_full or isinstance(job.source, Video):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _frame_count(batch: list[_Job]) -> int:
+    return sum(len(job.recorded.seen) for job in batch)
+
+
+def _track(batch: list[_Job], offline: bool) -> list[list[Pose]]:
+    """Each job's poses."""
+    run = track_clips_offline if offline else track_clips
+    with progress_bar() as progress:
+        advance = partial(progress.advance, progress.add_task("Tracking", total=_frame_count(batch)))
+        return run([job.tracker for job in batch], [job.recorded for job in batch], advance)
+
+
+def _write(job: _Job, poses: list[Pose], preview: Path | None) -> None:
+    if len(job.recorded.device_times):  # until the headset's first sample, poses are not in its space
+        first_fused = next((frame for frame, pose in enumerate(poses) if pose.fused), len(poses))
+        poses = [replace(pose, tracked=False) for pose in poses[:first_fused]] + poses[first_fused:]
+    writers.write_motion(job.target, Motion.from_poses(poses))
+    found = sum(pose.seen for pose in poses)
+    console.print(f"{job.target}: {poses[-1].t:.1f} s, with a person in {found} of {len(poses)} frames")
+    if preview:
+        write_preview(preview, _pictures(job.source), poses)
+
+
+def _pictures(source: KeypointClip | Video) -> Iterable[Array]:
+    if isinstance(source, Video):
+        return (image for _, image in source)
+    width, height = source.size
+    return repeat(np.full((height, width, 3), _BLANK_GREY, np.uint8))
 
 
 def _targets(inputs: list[Path], out: str) -> list[Path]:
+    """The file that each input is written to."""
     place = Path(out)
-    if not (place.is_dir() or out.endswith(("/", "\\")) or len(inputs) > 1):
-        if place.is_file() and place.suffix.lower() != ".bvh" and place.stat().st_size:
-            raise InputError(f"{place} exists and is not a .bvh file, so it will not be replaced")
+    is_folder = place.is_dir() or out.endswith(("/", "\\"))
+    if not is_folder and len(inputs) == 1:
+        writers.check_motion_target(place)
         return [place]
-    if not place.is_dir() and (place.exists() or place.suffix.lower() == ".bvh"):
-        raise InputError(f"with several inputs, -o must name a folder, not {place}")
-    owners: dict[str, Path] = {}
-    for path in inputs:
-        if (first := owners.setdefault(_stem(path).casefold(), path)) != path:
-            raise InputError(f"{first} and {path} would both be written to {_stem(path)}.bvh; track them separately")
-    return [place / f"{_stem(path)}.bvh" for path in inputs]
+    is_named_like_a_file = not is_folder and place.suffix[1:].isalpha()
+    if is_named_like_a_file or place.is_file():
+        raise InputError(f"with several inputs, -o must name a folder, not {place}; a new folder's name may end in /")
+
+    targets = [place / f"{_stem(path)}{writers.DEFAULT_SUFFIX}" for path in inputs]
+    input_by_name: dict[str, Path] = {}  # in one letter case, as on Windows and macOS
+    for path, target in zip(inputs, targets, strict=True):
+        if (earlier := input_by_name.setdefault(target.name.casefold(), path)) != path:
+            raise InputError(f"{earlier} and {path} would both be written to {target.name}; track them separately")
+    return targets
 
 
 def _stem(path: Path) -> str:
@@ -145,24 +176,6 @@ def _stem(path: Path) -> str:
 def _check_preview(preview: Path, inputs: list[Path]) -> None:
     if len(inputs) > 1:
         raise InputError("--preview takes one input at a time")
-    if preview.suffix.lower() not in CODECS:
-        raise InputError(f"--preview must end in {' or '.join(CODECS)}")
     if preview.exists() and inputs[0].exists() and preview.samefile(inputs[0]):
         raise InputError("--preview would replace the input; give it another name")
-
-
-def _preview(path: Path, source: Clip | Video, poses: list[Pose]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(source, Video):
-        write_preview(path, (image for _, image in source), poses)
-    else:
-        write_preview(path, repeat(np.full((*source.size[::-1], 3), 40, np.uint8)), poses)
-
-
-def _write(path: Path, text: str) -> None:
-    """All or nothing, so that a failure leaves an earlier result whole."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout
-        path.write_text(text)
-        return
-    with replacing(path) as unfinished:
-        unfinished.write_text(text, newline="\n")
+    check_preview_target(preview)

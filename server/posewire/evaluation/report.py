@@ -1,15 +1,31 @@
 """A result as one HTML page that loads nothing. Its plots are SVG, drawn by the template."""
 
+import re
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from posewire.evaluation import skeletons, tables
 from posewire.evaluation.result import Result, WorstFrame
+from posewire_models.whole_files import first_bytes
 
 Format = Literal["json", "csv", "html"]
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _VIEWS = {"From the camera": [0, 1], "From the side": [2, 1]}
+
+# How each format begins.
+_SIGNATURES: dict[Format, bytes] = {
+    "json": rb'\{\s*"mpjpe_mm":.*"saw_future_frames":',
+    "csv": rb"group,name,mpjpe_mm,.*,saw_future_frames,",
+    "html": rb"<!doctype html>.*<title>Posewire evaluation: ",
+}
+_SIGNATURE_BYTES = 1024
+
+
+def is_report(path: Path, kind: Format) -> bool:
+    """Whether the file holds what `render` gives in that format."""
+    return bool(re.match(_SIGNATURES[kind], first_bytes(path, _SIGNATURE_BYTES), re.DOTALL))
 
 
 def render(result: Result, kind: Format) -> str:

@@ -1,1 +1,1 @@
-"""Reading videos and keypoint clips, and writing BVH files and previews."""
+"""Reading videos, keypoint files and recordings, and writing motion files and previews."""

@@ -3,15 +3,14 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
-
+from posewire.files.frame_rates import median_fps
 from posewire.tracking.observation import observe
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
 
 @dataclass(frozen=True)
-class Clip:
+class KeypointClip:
     keypoints: Array  # (frames, points, 3): x and y in pixels, and confidence; 0 is missing
     times: Array  # (frames,) seconds, rising from 0
     layout: str
@@ -22,8 +21,7 @@ class Clip:
 
     @property
     def fps(self) -> float:
-        """The usual frame rate."""
-        return 1 / float(np.median(np.diff(self.times))) if len(self.times) > 1 else 30.0
+        return median_fps(self.times)
 
     def observations(self) -> Array:
         return observe(self.times, self.size, self.layout, self.keypoints, self.focal_px)

@@ -1,15 +1,21 @@
-"""Turn a run of poses into a BVH file, which has one skeleton and one frame time."""
+"""`Motion`, which every file writer takes, and how a run of tracked poses becomes one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from posewire.files.frame_rates import USUAL_FPS
 from posewire.tracking.pose import Pose
-from posewire_protocol import bvh, skeleton
+from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array
 from posewire_protocol.devices import WORN_ON
 from posewire_protocol.errors import InputError
-from posewire_protocol.rotations import blend_xyzw, matrix_from_xyzw
+from posewire_protocol.resampling import Resampling
+from posewire_protocol.rotations import matrix_from_xyzw
+
+_STORED_JOINTS = 22  # part of the format, whatever the skeleton comes to have
 
 # A pose as it is stored. Recordings are files of these, so a change needs a new `recording.VERSION`.
 FRAME = np.dtype(
@@ -18,49 +24,92 @@ FRAME = np.dtype(
         ("tracked", "?"),
         ("fused", "?"),
         ("root", "<f4", 3),
-        ("rotations", "<f4", (len(skeleton.JOINTS), 4)),
-        ("offsets", "<f4", (len(skeleton.JOINTS), 3)),
+        ("rotations", "<f4", (_STORED_JOINTS, 4)),
+        ("offsets", "<f4", (_STORED_JOINTS, 3)),
         ("contacts", "<f4", 2),
     ]
 )
-_ANCHORS = [*skeleton.pair("Foot"), *WORN_ON]
+
+_LIFTED_FOOT_WEIGHT = 0.05  # beside 1 for a planted foot; it leaves something to go by in a jump
+_STEADY_WITHIN_STEPS = 0.25  # frames this close to even times are kept as they are
+_SHORTEST_STEP_S = 1e-6
 _MOST_FRAMES_PER_POSE = 20  # keeps a long pause in quick frames from filling the disk
 
 
+@dataclass(frozen=True)
+class Motion:
+    """A take as animation formats hold it: one set of bone lengths, even time steps, and a pose in every frame.
+
+    Frame 0 is the first pose's moment. Frames with nobody in them hold the nearest pose.
+    """
+
+    tree: skeleton.JointTree
+    offsets: Array  # (joints, 3) in metres, from each joint's parent
+    root: Array  # (frames, 3) in metres
+    rotations: Array  # (frames, joints, 4) as x, y, z, w, relative to each joint's parent
+    frame_time_s: float
+
+    @classmethod
+    def from_poses(cls, poses: Sequence[Pose]) -> Self:
+        return cls.from_frames(as_frames(poses))
+
+    @classmethod
+    def from_frames(cls, frames: Array) -> Self:
+        """From an array of FRAME, such as a recording. Those hold the joints of `skeleton.BODY`."""
+        tracked = frames[frames["tracked"]]
+        if not len(tracked):
+            raise InputError(f"nobody was found in any of its {len(frames)} frames")
+        offsets = np.median(tracked["offsets"][len(tracked) // 2 :], axis=0)  # bone lengths have settled by then
+        root = _root_for(offsets, tracked)
+
+        times = frames["t"]
+        nearest_tracked = np.interp(times, tracked["t"], np.arange(len(tracked))).round().astype(int)
+        even_times = _even_times(times)
+        resampling = Resampling.between(times, even_times)
+        return cls(
+            tree=skeleton.BODY,
+            offsets=offsets,
+            root=resampling.linear(root[nearest_tracked]),
+            rotations=resampling.quaternions(tracked["rotations"][nearest_tracked]),
+            frame_time_s=float(even_times[1] - even_times[0]) if len(even_times) > 1 else 1 / USUAL_FPS,
+        )
+
+
 def as_frames(poses: Sequence[Pose]) -> Array:
+    """The poses as an array of FRAME."""
     frames = np.zeros(len(poses), FRAME)
-    for name in FRAME.names if poses and FRAME.names else ():
-        frames[name] = [getattr(pose, name) for pose in poses]
+    if poses:
+        for name in FRAME.names or ():
+            frames[name] = [getattr(pose, name) for pose in poses]
     return frames
 
 
-def to_bvh(frames: Array) -> str:
-    """Frame 0 is the first pose's moment, and frames with nobody in them hold the nearest pose."""
-    tracked = frames[frames["tracked"]]
-    if not len(tracked):
-        raise InputError(f"nobody was found in any of its {len(frames)} frames")
-    times, seen_at, xyzw, live_offsets = frames["t"], tracked["t"], tracked["rotations"], tracked["offsets"]
-    offsets = np.median(live_offsets[len(tracked) // 2 :], axis=0)
+def _root_for(offsets: Array, frames: Array) -> Array:
+    """Each frame's root (frames, 3) for a body with these offsets in place of the frame's own.
 
-    # Other bone lengths would move the feet; move the root instead, so that the planted ones stay where they were.
-    # With a headset, the head and hands have as good a claim.
-    moved = skeleton.positions(skeleton.world_from_local(matrix_from_xyzw(xyzw)), offsets - live_offsets)[:, _ANCHORS]
-    weight = np.hstack([tracked["contacts"] + 0.05, np.outer(tracked["fused"], [1] * len(WORN_ON))])[..., None]
-    root = tracked["root"] - (moved * weight).sum(1) / weight.sum(1)
-
-    nearest = np.interp(times, seen_at, np.arange(len(tracked))).round().astype(int)
-    grid = _even_times(times)
-    at = np.interp(grid, times, np.arange(len(times)))
-    before, after, share = nearest[np.floor(at).astype(int)], nearest[np.ceil(at).astype(int)], (at % 1)[:, None]
-    rotations = matrix_from_xyzw(blend_xyzw(xyzw[before], xyzw[after], share[..., None]))
-    frame_time = float(grid[1] - grid[0]) if len(grid) > 1 else 1 / 30
-    return bvh.to_text(offsets, root[before] * (1 - share) + root[after] * share, rotations, frame_time)
+    Other bone lengths would move the feet, so the root moves instead, and the planted ones stay where they were.
+    With a headset, the head and hands have as good a claim to stay.
+    """
+    world_rotations = skeleton.world_from_local(matrix_from_xyzw(frames["rotations"]))
+    displacements = skeleton.positions(world_rotations, offsets - frames["offsets"])
+    anchors = [*skeleton.pair("Foot"), *WORN_ON]
+    foot_weights = frames["contacts"] + _LIFTED_FOOT_WEIGHT
+    device_weights = np.outer(frames["fused"], np.ones(len(WORN_ON)))
+    weights = np.hstack([foot_weights, device_weights])[..., None]
+    return frames["root"] - (displacements[:, anchors] * weights).sum(1) / weights.sum(1)
 
 
 def _even_times(times: Array) -> Array:
     """The frames' own times if they are steady, or else their usual step over the same span."""
     even = np.linspace(times[0], times[-1], len(times))
-    if len(times) < 3 or np.abs(times - even).max() < 0.25 * (even[1] - even[0]):
+    if len(times) < 3 or np.abs(times - even).max() < _STEADY_WITHIN_STEPS * (even[1] - even[0]):
         return even
-    steps = round((times[-1] - times[0]) / max(float(np.median(np.diff(times))), 1e-6))
-    return np.linspace(times[0], times[-1], min(steps, _MOST_FRAMES_PER_POSE * len(times)) + 1)
+    usual_step_s = max(float(np.median(np.diff(times))), _SHORTEST_STEP_S)
+    steps = min(round((times[-1] - times[0]) / usual_step_s), _MOST_FRAMES_PER_POSE * len(times))
+    return np.linspace(times[0], times[-1], steps + 1)
+
+
+def to_bvh(frames: Array) -> str:
+    from posewire.files.writers import bvh_bytes
+
+    return bvh_bytes(Motion.from_frames(frames)).decode()

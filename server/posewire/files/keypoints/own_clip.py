@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from posewire.files.clip import Clip
+from posewire.files.clip import KeypointClip
 from posewire.files.keypoints.detections import check_length, numbers_in
 from posewire.files.keypoints.facts import Facts
 from posewire.files.keypoints.names import facts_in, plain
@@ -20,7 +20,7 @@ def is_own_clip(content: Any) -> bool:
     return "keypoints" in fields and ("layout" in fields or "truth" in fields)
 
 
-def read_own_clip(content: dict[str, Any], given: Facts) -> Clip:
+def read_own_clip(content: dict[str, Any], given: Facts) -> KeypointClip:
     fields = plain(content)
     facts = given.over(facts_in(fields) | {"layout": fields.get("layout")})
     if facts.layout is None or facts.size is None or facts.fps is None:
@@ -31,7 +31,9 @@ def read_own_clip(content: dict[str, Any], given: Facts) -> Clip:
     truth = None if fields.get("truth") is None else _frames(fields["truth"], "truth", facts.layout)
     if truth is not None and len(truth) != len(keypoints):
         raise InputError(f"the clip has {len(keypoints)} frames of keypoints but {len(truth)} of truth")
-    return Clip(keypoints, np.arange(len(keypoints)) / facts.fps, facts.layout, facts.size, facts.focal_px, truth)
+    return KeypointClip(
+        keypoints, np.arange(len(keypoints)) / facts.fps, facts.layout, facts.size, facts.focal_px, truth
+    )
 
 
 def _frames(frames: Any, field: str, layout: str) -> Array:

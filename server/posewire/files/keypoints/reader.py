@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from posewire.files.clip import Clip
+from posewire.files.clip import KeypointClip
 from posewire.files.keypoints import arrays, folders, json_files, sources, tables, yolo
 from posewire.files.keypoints.detections import Frame, gather
 from posewire.files.keypoints.facts import Facts
@@ -25,7 +25,7 @@ def read_keypoints(
     size: tuple[int, int] | None = None,
     fps: float | None = None,
     focal_px: float | None = None,
-) -> Clip:
+) -> KeypointClip:
     """Read a file, a folder of frames, or ARCHIVE.npz/VIDEO. The arguments replace, or stand in for, what it says."""
     width, height = size or (None, None)
     given = Facts.checked({"layout": layout, "width": width, "height": height, "fps": fps, "focal_px": focal_px})
@@ -44,7 +44,7 @@ def _is_in_archive(path: Path) -> bool:
     return path.parent.suffix.lower() == ".npz" and path.parent.is_file()
 
 
-def _read_file(path: Path, given: Facts) -> Clip:
+def _read_file(path: Path, given: Facts) -> KeypointClip:
     sources.check_size(path)
     match path.suffix.lower():
         case ".json":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posewire.files.clip import Clip
+from posewire.files.clip import KeypointClip
 from posewire.files.keypoints import ordering, people, timing
 from posewire.files.keypoints.detections import BLAZEPOSE, IS_3D, Detections
 from posewire.files.keypoints.facts import Facts
@@ -13,7 +13,7 @@ _COMMON_SIZES = ((320, 240), (640, 360), (640, 480), (1280, 720), (1920, 1080), 
 _HIGHEST_CONFIDENCE = 6  # AlphaPose's
 
 
-def settle(found: Detections, given: Facts) -> Clip:
+def settle(found: Detections, given: Facts) -> KeypointClip:
     facts, rows, notes = given.over(found.facts), found.rows, list[str]()
     if rows.ndim != 3 or not 2 <= rows.shape[2] <= 5:
         raise InputError(f"each keypoint must be x, y and perhaps confidence, but a person's shape is {rows.shape[1:]}")
@@ -36,7 +36,7 @@ def settle(found: Detections, given: Facts) -> Clip:
     frame_of_entry, times = timing.place(found.numbers, None if given.fps else found.times, facts.fps, notes)
     keypoints = people.follow(rows, frame_of_entry[found.entry], times, notes)
     layout = ordering.choose(keypoints, candidates, notes)
-    return Clip(keypoints, times, layout, size, facts.focal_px, notes=tuple(notes))
+    return KeypointClip(keypoints, times, layout, size, facts.focal_px, notes=tuple(notes))
 
 
 def _with_confidence(rows: Array, is_blazepose: bool) -> Array:
