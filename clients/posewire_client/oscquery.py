@@ -1,116 +1,147 @@
-"""As much of OSCQuery as VRChat needs: find its OSC port by mDNS, and tell it which addresses we would like to hear."""
+"""As much of an OSCQuery server as VRChat needs: it says which poses we would like, and receives them."""
 
-import ipaddress
 import json
 import secrets
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from socketserver import BaseRequestHandler, TCPServer, UDPServer
+from ipaddress import IPv4Address
+from socketserver import BaseServer, TCPServer, UDPServer
 from typing import Any
 
-import ifaddr
 from pythonosc.osc_packet import OscPacket, ParseError
-from zeroconf import IPVersion, ServiceBrowser, ServiceInfo, ServiceStateChange, Zeroconf
+from zeroconf import ServiceInfo
 
-_OSC, _QUERY = "_osc._udp.local.", "_oscjson._tcp.local."
-_VRCHAT, _HERE = "VRChat-Client", "127.0.0.1"
+OSC_SERVICE = "_osc._udp.local."
+QUERY_SERVICE = "_oscjson._tcp.local."
+# A firewall's rule can name these. Each room that sends to VRChat takes the first that is free.
+USUAL_PORTS = range(8444, 8452)
+_ANY_PORT = 0
+_STOP_POLL_S = 0.1
+
+# OSCQuery's values of ACCESS, and the type tags of a position followed by Euler angles.
+_NO_VALUE = 0
 _WRITE_ONLY = 2
+_POSE_TYPE = "ffffff"
 
-Targets = list[tuple[str, int]]
 
+class OscQueryServer:
+    """Listens on the IP address `host`, and ignores every sender but those that `is_peer` accepts.
 
-class OscQuery:
-    """It uses only the interfaces that face `peer`, or all if that is None. Callbacks come on other threads.
-
-    `on_message` gets a source, one of the `wanted` addresses, and its values. `on_found` gets the VRChats on this
-    computer and those elsewhere, whenever they change.
+    `on_message` is called on another thread, with one of the `wanted` OSC addresses and its values.
     """
 
     def __init__(
         self,
-        peer: str | None,
+        host: IPv4Address,
+        is_peer: Callable[[IPv4Address], bool],
         wanted: Sequence[str],
-        on_message: Callable[[str, str, Sequence[object]], None],
-        on_found: Callable[[Targets, Targets], None] | None,
+        on_message: Callable[[str, Sequence[object]], None],
     ) -> None:
-        self._name, self._wanted = f"Posewire-{secrets.token_hex(3)}", wanted
-        self._on_message, self._on_found = on_message, on_found
-        own = [ip for adapter in ifaddr.get_adapters() for ip in adapter.ips if ip.is_IPv4]
-        own_networks = {str(ip.ip): ipaddress.ip_interface(f"{ip.ip}/{ip.network_prefix}").network for ip in own}
-        self._own = list(own_networks)
-        facing = [ip for ip, network in own_networks.items() if peer and ipaddress.ip_address(peer) in network]
-        self._found: dict[str, tuple[str, int]] = {}
-        self._servers: list[TCPServer] = []
-        # On a thread of its own: left to itself it joins the caller's event loop, which our calls then block.
-        self._zeroconf = Zeroconf(facing or self._own, ip_version=IPVersion.V4Only, use_asyncio=False)
-        if on_found:
-            ServiceBrowser(self._zeroconf, _OSC, handlers=[self._changed])
-        if wanted:
-            self._advertise(facing[0] if facing else "0.0.0.0", facing or sorted(self._own, key=_HERE.__eq__))
+        self.host = host
+        self._is_peer = is_peer
+        self._wanted = wanted
+        self._on_message = on_message
+        # VRChat keeps the first address that it hears for a name, so each server has a new name.
+        self._name = f"Posewire-{secrets.token_hex(3)}"
+
+        self._osc = _on_a_free_port(lambda port: UDPServer((str(host), port), self._receive_osc))
+        try:
+            self._http = _on_a_free_port(lambda port: _HttpServer((str(host), port), self._answer_http))
+        except OSError:
+            self._osc.server_close()
+            raise
+        self.osc_port = self._osc.server_address[1]
+        self.http_port = self._http.server_address[1]
+        self.services = [self._service(OSC_SERVICE, self.osc_port), self._service(QUERY_SERVICE, self.http_port)]
+        for server in (self._osc, self._http):
+            threading.Thread(target=server.serve_forever, args=(_STOP_POLL_S,), daemon=True).start()
 
     def close(self) -> None:
-        self._zeroconf.close()
-        for server in self._servers:
+        for server in (self._osc, self._http):
             server.shutdown()
             server.server_close()
 
-    def _changed(self, zeroconf: Zeroconf, service_type: str, name: str, state_change: ServiceStateChange) -> None:
-        if not name.startswith(_VRCHAT) or self._on_found is None:
+    def _service(self, service_type: str, port: int) -> ServiceInfo:
+        """With one address only: VRChat uses the first, whether or not it can reach it."""
+        return ServiceInfo(
+            service_type,
+            f"{self._name}.{service_type}",
+            port,
+            properties={"txtvers": "1"},
+            server=f"{self._name}.local.",
+            addresses=[self.host.packed],
+        )
+
+    def _receive_osc(self, request: tuple[bytes, object], sender: tuple[str, int], _: BaseServer) -> Any:
+        if not self._is_peer(IPv4Address(sender[0])):
             return
-        self._found.pop(name, None)
-        info = None if state_change is ServiceStateChange.Removed else zeroconf.get_service_info(service_type, name)
-        if info and info.port and (hosts := info.parsed_addresses(IPVersion.V4Only)):
-            self._found[name] = _HERE if set(hosts) & set(self._own) else hosts[0], info.port
-        targets = set(self._found.values())
-        self._on_found(*([t for t in sorted(targets) if (t[0] == _HERE) == is_here] for is_here in (True, False)))
+        with suppress(ParseError, ValueError, RecursionError):
+            for timed in OscPacket(request[0]).messages:
+                if timed.message.address in self._wanted:
+                    self._on_message(timed.message.address, timed.message.params)
 
-    def _advertise(self, bind: str, addresses: list[str]) -> None:
-        query = self
+    def _answer_http(self, connection: object, sender: tuple[str, int], server: BaseServer) -> Any:
+        """Somebody else's VRChat gets no answer, and so never sends us its wearer's poses."""
+        if self._is_peer(IPv4Address(sender[0])):
+            with suppress(OSError):
+                _QueryHandler(self._describe, connection, sender, server)
 
-        class Datagram(BaseRequestHandler):
-            def handle(self) -> None:
-                source = _HERE if self.client_address[0] in query._own else self.client_address[0]
-                with suppress(ParseError, ValueError, RecursionError):
-                    for timed in OscPacket(self.request[0]).messages:
-                        if timed.message.address in query._wanted:
-                            query._on_message(source, timed.message.address, timed.message.params)
-
-        class Question(BaseHTTPRequestHandler):
-            timeout = 2
-
-            def do_GET(self) -> None:
-                answer = query._describe(self.path, self.connection.getsockname()[0])
-                body = json.dumps(answer).encode()
-                self.send_response(200 if answer else 404)
-                self.send_header("Content-Type", "application/json")
-                self.send_header("Content-Length", str(len(body)))
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, format: str, *args: Any) -> None:
-                pass
-
-        self._servers = [UDPServer((bind, 0), Datagram), TCPServer((bind, 0), Question)]
-        for server, kind in zip(self._servers, (_OSC, _QUERY), strict=True):
-            threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
-            port, host = server.server_address[1], f"{self._name}.local."
-            info = ServiceInfo(
-                kind, f"{self._name}.{kind}", port, 0, 0, {"txtvers": "1"}, host, parsed_addresses=addresses
-            )
-            self._zeroconf.register_service(info, cooperating_responders=True)  # the name is random, so needs no probe
-
-    def _describe(self, path: str, own_address: str) -> dict[str, Any] | None:
-        path, _, question = path.partition("?")
-        if question.startswith("HOST_INFO"):
-            osc = {"OSC_IP": own_address, "OSC_PORT": self._servers[0].server_address[1], "OSC_TRANSPORT": "UDP"}
-            return {"NAME": self._name, "EXTENSIONS": {"ACCESS": True}} | osc
-        return self._node(path.rstrip("/"))
+    def _describe(self, url: str) -> dict[str, Any] | None:
+        path, _, query = url.partition("?")
+        if not query.startswith("HOST_INFO"):
+            return self._node(path.rstrip("/"))
+        return {
+            "NAME": self._name,
+            "EXTENSIONS": {"ACCESS": True},
+            "OSC_IP": str(self.host),
+            "OSC_PORT": self.osc_port,
+            "OSC_TRANSPORT": "UDP",
+        }
 
     def _node(self, path: str) -> dict[str, Any] | None:
+        """The part of the tree of wanted addresses that begins at `path`."""
         if path in self._wanted:
-            return {"FULL_PATH": path, "ACCESS": _WRITE_ONLY, "TYPE": "ffffff"}
-        names = {address[len(path) + 1 :].split("/")[0] for address in self._wanted if address.startswith(f"{path}/")}
-        contents = {name: self._node(f"{path}/{name}") for name in sorted(names)}
-        return {"FULL_PATH": path or "/", "ACCESS": 0, "CONTENTS": contents} if names else None
+            return {"FULL_PATH": path, "ACCESS": _WRITE_ONLY, "TYPE": _POSE_TYPE}
+        prefix = f"{path}/"
+        below = [address.removeprefix(prefix) for address in self._wanted if address.startswith(prefix)]
+        if not below:
+            return None
+        children = sorted({address.split("/")[0] for address in below})
+        contents = {child: self._node(prefix + child) for child in children}
+        return {"FULL_PATH": path or "/", "ACCESS": _NO_VALUE, "CONTENTS": contents}
+
+
+def _on_a_free_port(bind: Callable[[int], TCPServer]) -> TCPServer:
+    for port in USUAL_PORTS:
+        with suppress(OSError):
+            return bind(port)
+    return bind(_ANY_PORT)
+
+
+class _HttpServer(TCPServer):
+    # Or a port could not be used again for a minute. On Windows it can, and this option would share a busy port.
+    allow_reuse_address = sys.platform != "win32"
+
+
+class _QueryHandler(BaseHTTPRequestHandler):
+    timeout = 2  # seconds, for a peer that connects and says nothing
+
+    def __init__(self, describe: Callable[[str], dict[str, Any] | None], *connection: Any) -> None:
+        self._describe = describe
+        super().__init__(*connection)
+
+    def do_GET(self) -> None:
+        answer = self._describe(self.path)
+        body = json.dumps(answer).encode()
+        self.send_response(HTTPStatus.OK if answer else HTTPStatus.NOT_FOUND)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

@@ -2,107 +2,126 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from posewire_client.osc import UNITY_POSITION, Message, OscSender
-from posewire_protocol import devices, skeleton
-from posewire_protocol.api.outputs import TrackerSite
+from posewire_client import tracker_sites, unity
+from posewire_client.osc import THIS_COMPUTER, Endpoint, OscMessage, OscSender, resolve
+from posewire_client.vrchat_devices import OnDevices, VrchatDevices
+from posewire_protocol import skeleton
+from posewire_protocol.api.outputs import TrackerGroup
 from posewire_protocol.arrays import Array
-from posewire_protocol.rotations import matrix_from_euler, matrix_from_xyzw, zxy_from_matrix
-from posewire_protocol.skeleton import JOINTS
+from posewire_protocol.rotations import matrix_from_xyzw
+
+if TYPE_CHECKING:
+    from posewire_client.vrchat_discovery import VrchatDiscovery
 
 PORT = 9000
-RETURNED = tuple(f"/tracking/vrsystem/{part}/pose" for part in ("head", "leftwrist", "rightwrist"))
-
-# Each tracker's number, which is the one that SlimeVR gives it; the joint that it is at; and the one it turns with.
-_TRACKERS = {
-    "hip": [("1", "Hips", "Hips")],
-    "feet": [("2", "LeftFoot", "LeftFoot"), ("3", "RightFoot", "RightFoot")],
-    "knees": [("4", "LeftLowerLeg", "LeftUpperLeg"), ("5", "RightLowerLeg", "RightUpperLeg")],
-    "chest": [("6", "UpperChest", "UpperChest")],
-    "elbows": [("7", "LeftLowerArm", "LeftUpperArm"), ("8", "RightLowerArm", "RightUpperArm")],
+# VRChat ties no number to a part of the body. These are SlimeVR's, which other tools expect.
+_TRACKER_IDS = {
+    "hip": "1",
+    "left_foot": "2",
+    "right_foot": "3",
+    "left_knee": "4",
+    "right_knee": "5",
+    "chest": "6",
+    "left_elbow": "7",
+    "right_elbow": "8",
+    "head": "head",
 }
-_MIRRORED = np.outer(UNITY_POSITION, UNITY_POSITION)  # times a rotation matrix, takes it to or from Unity's frame
 _FOREARMS = skeleton.pair("LowerArm")
-_WRIST_LOST_S = 0.4
-
-
-def unity_euler(world: Array) -> Array:
-    """Our rotations (*, 3, 3) as Unity's x, y and z in degrees, which it composes as Ry Rx Rz."""
-    return -np.degrees(zxy_from_matrix((world * _MIRRORED).swapaxes(-1, -2)))[..., [1, 2, 0]]
+_LONE_ROTATION_GAP_S = 0.4  # VRChat counts a head rotation as lone if no other is within 0.3 s
 
 
 class VrchatSender(OscSender):
-    """Without an `address`, it looks for VRChat by OSCQuery, and sends to this computer meanwhile.
+    """Without an `address` it sends to this computer, at the port that VRChat announces, and never to another device.
 
-    `on_devices` is called, on another thread, with a time and rows as in `posewire_protocol.devices`.
+    `on_devices` is called, on another thread, with a time and rows as in `posewire_protocol.devices`. mDNS uses
+    loopback and the interface with the IP address `lan_host`; "0.0.0.0" is every interface.
+
+    Each pose includes the head. VRChat shifts all trackers so that it meets the avatar's head, and turns them to match
+    its heading. It keeps the last shift and turn if the head stops coming, so the head never stops.
     """
 
     def __init__(
         self,
         address: str | None = None,
-        trackers: Sequence[TrackerSite] = ("hip", "feet"),
-        on_devices: Callable[[float, Array], object] | None = None,
+        trackers: Sequence[TrackerGroup] = ("hip", "feet"),
+        on_devices: OnDevices | None = None,
+        lan_host: str | None = None,
     ) -> None:
-        super().__init__(address or "127.0.0.1", PORT)
-        self.is_in_its_space = False  # set while poses are fused with VRChat's own; otherwise a head lets it align them
-        sites = {*trackers, *(["hip"] if "feet" in trackers else [])}  # VRChat ignores feet without a hip
-        chosen = [*sorted(row for site in sites for row in _TRACKERS[site]), ("head", "Head", "Head")]
-        self._numbers = [row[0] for row in chosen]
-        self._at, self._turns_with = ([JOINTS.index(row[column]) for row in chosen] for column in (1, 2))
-        self._on_devices, self._forearms = on_devices, np.tile(np.eye(3), (2, 1, 1))
-        self._wrists, self._wrists_heard = np.zeros((2, 3)), np.full(2, -math.inf)
-        self._usual_target, self._search = self.target, "" if address else ", while looking for VRChat"
-        self._query = None
-        if on_devices or not address:
-            from posewire_client.oscquery import OscQuery  # zeroconf is slow to import
+        super().__init__(resolve(address or THIS_COMPUTER, PORT))
+        self._follows_discovery = address is None
+        groups = set(trackers)
+        if "feet" in groups:
+            groups.add("hip")  # VRChat ignores feet without a hip
+        self._trackers = tracker_sites.VirtualTrackers([*tracker_sites.sites_in(groups), tracker_sites.HEAD])
+        self._next_head_rotation_at = -math.inf
+        self._next_head_rotation_is_lone = False
 
-            host = self.target[0] if address and self.target else None
-            self._query = OscQuery(host, RETURNED if on_devices else (), self._heard, None if address else self._found)
+        self.devices = VrchatDevices(on_devices) if on_devices else None
+        self.discovery: VrchatDiscovery | None = None
+        self.discovery_error: OSError | None = None
+        if self.devices or self._follows_discovery:
+            self._start_discovery(lan_host)
 
     def close(self) -> None:
-        if self._query:
-            self._query.close()
+        if self.discovery:
+            self.discovery.close()
         super().close()
 
     @property
-    def status(self) -> str:
-        return super().status + self._search
+    def found_here(self) -> Endpoint | None:
+        found = self.discovery.found if self.discovery else ()
+        return next((vrchat for vrchat in found if vrchat.host == THIS_COMPUTER), None)
 
-    def _messages(self, root: Array, rotations: Array, offsets: Array) -> Iterator[Message]:
-        world = skeleton.world_from_local(matrix_from_xyzw(rotations))
-        self._forearms = world[_FOREARMS]
-        places = (root + skeleton.positions(world, offsets)[self._at]) * UNITY_POSITION
-        angles = unity_euler(world[self._turns_with])
-        for number, place, euler in zip(self._numbers, places.tolist(), angles.tolist(), strict=True):
-            if number != "head" or not self.is_in_its_space:
-                yield f"/tracking/trackers/{number}/position", place
-                yield f"/tracking/trackers/{number}/rotation", euler
+    @property
+    def found_elsewhere(self) -> list[Endpoint]:
+        """Any of these may be a housemate's."""
+        found = self.discovery.found if self.discovery else ()
+        return [vrchat for vrchat in found if vrchat.host != THIS_COMPUTER]
 
-    def _found(self, here: list[tuple[str, int]], elsewhere: list[tuple[str, int]]) -> None:
-        """Of several on the network, any could be somebody else's."""
-        if here or len(elsewhere) == 1:
-            self.target, self._search = (here or elsewhere)[0], ", found by OSCQuery"
-        elif not elsewhere:
-            self.target, self._search = self._usual_target, ", while looking for VRChat"
-        else:
-            self.target, self._search = None, f": VRChat runs on {len(elsewhere)} devices, so give the address of yours"
+    @property
+    def target(self) -> Endpoint:
+        found = self.found_here if self._follows_discovery else None
+        return found or self._target
 
-    def _heard(self, source: str, address: str, values: Sequence[object]) -> None:
-        """`source` is 127.0.0.1 for any address of this computer."""
-        if not self.target or source != self.target[0] or self._on_devices is None:
-            return
-        if len(values) != 6 or not all(isinstance(value, float) and abs(value) < 1e4 for value in values):
-            return
-        now, (place, euler), part = time.perf_counter(), np.reshape(np.array(values), (2, 3)), RETURNED.index(address)
-        if part:
-            self._wrists[part - 1], self._wrists_heard[part - 1] = place * UNITY_POSITION, now
-            return
-        head = matrix_from_euler("YXZ", np.radians(euler[[1, 0, 2]])) * _MIRRORED
-        # VRChat does not document its wrists' axes, so only their places are used, and hands line up with the forearms.
-        rows = devices.rows_from_joints(np.vstack([np.zeros(3), self._wrists]), np.array([head, *self._forearms]))
-        rows[0, :3] = place * UNITY_POSITION
-        rows[1:][now - self._wrists_heard > _WRIST_LOST_S] = np.nan
-        self._on_devices(now, rows)
+    def realign(self) -> None:
+        """Poses are in another space from now on.
+
+        VRChat follows a stream of head rotations only slowly, but a lone one at once, so send one between two pauses.
+        """
+        self._next_head_rotation_at = time.monotonic() + _LONE_ROTATION_GAP_S
+        self._next_head_rotation_is_lone = True
+
+    def _start_discovery(self, lan_host: str | None) -> None:
+        from posewire_client.vrchat_discovery import VrchatDiscovery  # zeroconf is slow to import
+
+        try:
+            self.discovery = VrchatDiscovery(self._target.host, lan_host, self.devices)
+        except OSError as error:  # trackers can go out all the same
+            self.discovery_error = error
+
+    def _messages(self, root: Array, rotations: Array, offsets: Array) -> Iterator[OscMessage]:
+        world_rotations = skeleton.world_from_local(matrix_from_xyzw(rotations))
+        if self.devices:
+            self.devices.forearm_rotations = world_rotations[_FOREARMS]
+
+        positions, tracker_rotations = self._trackers.poses(root, world_rotations, offsets)
+        unity_positions = unity.convert_positions(positions).tolist()
+        unity_angles = unity.degrees_from_matrix(tracker_rotations).tolist()
+        for site, position, angles in zip(self._trackers.sites, unity_positions, unity_angles, strict=True):
+            prefix = f"/tracking/trackers/{_TRACKER_IDS[site.name]}"
+            yield f"{prefix}/position", position
+            if site is not tracker_sites.HEAD or self._take_head_rotation_slot():
+                yield f"{prefix}/rotation", angles
+
+    def _take_head_rotation_slot(self) -> bool:
+        """False during the pauses of `realign`."""
+        now = time.monotonic()
+        if now < self._next_head_rotation_at:
+            return False
+        if self._next_head_rotation_is_lone:
+            self._next_head_rotation_is_lone = False
+            self._next_head_rotation_at = now + _LONE_ROTATION_GAP_S
+        return True

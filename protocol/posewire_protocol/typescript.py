@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from posewire_protocol import devices, messages
-from posewire_protocol.api import access, outputs, rooms
+from posewire_protocol.api import access, avatar, outputs, rooms
 
 _CONSTANTS = {
     "VERSION": messages.VERSION,
@@ -64,7 +64,7 @@ def source() -> str:
         suffix = " as const" if isinstance(value, list) else ""
         lines.append(f"export const {name} = {json.dumps(value)}{suffix};")
     message_models = get_args(messages.Message)
-    for model in (*message_models, *_bodies(access), *_bodies(outputs), *_bodies(rooms)):
+    for model in (*message_models, *_bodies(access), *_bodies(avatar), *_bodies(outputs), *_bodies(rooms)):
         lines += ["", *_interface(model)]
     union = " | ".join(model.__name__ for model in message_models)
     return "\n".join([*lines, "", f"export type Message = {union};", ""])

@@ -139,21 +139,79 @@ export interface PairedDevice {
   paired_at: number;
 }
 
-/** OSC trackers for VRChat. Without an address, VRChat is looked for by OSCQuery, and else on this computer. */
+/** One humanoid bone at rest. */
+export interface AvatarBone {
+  position: [number, number, number];
+  rotation: [number, number, number, number];
+  parent_rotation: [number, number, number, number];
+}
+
+/** As much of an avatar as it takes to pose it without changing its shape. */
+export interface AvatarSkeleton {
+  name: string;
+  bones: Record<string, AvatarBone>;
+  hips_height_m: number;
+  hips_parent_scale?: number;
+}
+
+/** OSC trackers for VRChat. Without an address, they go to the VRChat on this computer. */
 export interface VrchatOutput {
   address?: string;
   trackers?: ("hip" | "feet" | "knees" | "chest" | "elbows")[];
 }
 
-/** The whole skeleton, for VTuber programs. */
+/** The whole skeleton, for VTuber programs. With `avatar`, it has that avatar's bones instead of the person's. */
 export interface VmcOutput {
   address?: string;
+  avatar?: AvatarSkeleton;
 }
 
 /** Where else a room's poses go. One that is left out is off. */
 export interface Outputs {
   vrchat?: VrchatOutput;
   vmc?: VmcOutput;
+}
+
+/** A field that is left out stays as it is, and null restores its default. */
+export interface VrchatChange {
+  on?: boolean;
+  address?: string;
+  trackers?: ("hip" | "feet" | "knees" | "chest" | "elbows")[];
+}
+
+/** A field that is left out stays as it is, and null restores its default. */
+export interface VmcChange {
+  on?: boolean;
+  address?: string;
+  avatar?: AvatarSkeleton;
+}
+
+/** An output that is left out stays as it is. */
+export interface OutputsChange {
+  vrchat?: VrchatChange;
+  vmc?: VmcChange;
+}
+
+/** What one output is doing now. */
+export interface OutputStatus {
+  sending: boolean;
+  trouble?: boolean;
+  message: string;
+}
+
+/** Whether VRChat sends back its head and wrist poses. */
+export interface ReturnStatus {
+  receiving: boolean;
+  message: string;
+}
+
+/** A room's outputs as they are now. `vrchat` and `vmc` are left out while they are off. */
+export interface OutputsStatus {
+  settings: Outputs;
+  vrchat?: OutputStatus;
+  vmc?: OutputStatus;
+  vrchat_return?: ReturnStatus;
+  vrchats_elsewhere: string[];
 }
 
 /** A room to keep. In its name, spaces become dashes and accents are dropped. */
@@ -202,6 +260,7 @@ export interface RoomStatus {
   last_recording?: Recording;
   outputs: Outputs;
   sending_to: Record<string, string>;
+  output_status: OutputsStatus;
   trouble?: string;
 }
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from posewire_protocol.api.outputs import Outputs
+from posewire_protocol.api.outputs import Outputs, OutputsStatus
 from posewire_protocol.api.request import Request
 from posewire_protocol.messages import PersonHeight
 
@@ -62,4 +62,5 @@ class RoomStatus(BaseModel):
     last_recording: Recording | None = Field(default=None, description="The last to end since the room opened")
     outputs: Outputs
     sending_to: dict[str, str] = Field(description="For each output that is on, its address or its trouble")
+    output_status: OutputsStatus
     trouble: str | None = Field(default=None, description="What is wrong with the room's stored choices or recording")

@@ -13,7 +13,6 @@ from posewire.commands.options import DetectorDir, Height, Model, console
 from posewire_models.lifter import DEFAULT_MODEL
 from posewire_models.runtime import PROVIDER_VARIABLE
 from posewire_protocol import messages
-from posewire_protocol.api.outputs import Outputs, VmcOutput, VrchatOutput
 from posewire_protocol.api.rooms import RoomChange
 
 _OUTPUTS, _SERVERS = "VRChat and VMC", "Behind a proxy"
@@ -26,7 +25,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = messages.DEFAULT_PORT,
     lan_host: Annotated[str, typer.Option(help="The HTTPS listener, for paired phones and headsets.")] = "0.0.0.0",
     lan_port: pair.LanPort = messages.DEFAULT_LAN_PORT,
-    no_lan: Annotated[bool, typer.Option("--no-lan", help="Leave the HTTPS listener out.")] = False,
+    no_lan: Annotated[bool, typer.Option("--no-lan", help="No HTTPS listener, and mDNS on loopback only.")] = False,
     public_url: pair.PublicUrl = None,
     state_dir: pair.StateDir = pair.DEFAULT_STATE_DIR,
     demo: Annotated[bool, typer.Option("--demo", help="Play a recorded clip through the tracker.")] = False,
@@ -40,7 +39,7 @@ def serve(
     ] = "cpu",
     vrchat: Annotated[bool, typer.Option("--vrchat", help="Send OSC trackers.", rich_help_panel=_OUTPUTS)] = False,
     vrchat_address: Annotated[
-        str | None, typer.Option(metavar="HOST[:PORT]", help="Instead of finding VRChat.", rich_help_panel=_OUTPUTS)
+        str | None, typer.Option(metavar="HOST[:PORT]", help="Instead of this computer's.", rich_help_panel=_OUTPUTS)
     ] = None,
     vrchat_trackers: Annotated[
         str | None,
@@ -68,10 +67,11 @@ def serve(
     from posewire.service.access.tokens import Tokens
     from posewire.service.app import create_app
     from posewire.service.listeners import Listeners, listen
+    from posewire.service.output_choices import output_options
     from posewire.service.settings import Settings
 
     os.environ[PROVIDER_VARIABLE] = provider
-    outputs = _outputs(vrchat, vrchat_address, vrchat_trackers, vmc, vmc_address)
+    outputs = output_options(vrchat, vrchat_address, vrchat_trackers, vmc, vmc_address)
     height = RoomChange(height_m=height).height_m
     room, state_dir = messages.checked_room(room), state.open_state_dir(state_dir.absolute())
     plain = listen(host, port, "try another --port")
@@ -82,7 +82,8 @@ def serve(
         lan_host, lan_port, public_url or (addresses.announced(state_dir) if replica else None)
     )
     tokens = Tokens(state_dir)
-    settings = Settings(state_dir, model, detector_dir, demo, replica, max_rooms, room, height, outputs)
+    lan_address = secure.getsockname()[0] if secure else None
+    settings = Settings(state_dir, model, detector_dir, demo, replica, max_rooms, room, height, outputs, lan_address)
     listeners = Listeners(app := create_app(settings, tokens, reached), tokens, reached, state_dir)
     listeners.add_plain(plain, private_network)
 
@@ -102,20 +103,3 @@ def serve(
     if demo and sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     listeners.run()
-
-
-def _outputs(
-    vrchat: bool, vrchat_address: str | None, trackers: str | None, vmc: bool, vmc_address: str | None
-) -> Outputs:
-    """Any option of an output switches it on."""
-    from posewire_client.osc import split_address
-
-    for address in filter(None, (vrchat_address, vmc_address)):
-        split_address(address, 1)
-    sites = trackers and trackers.lower().replace(",", " ").split()
-    chosen = {}
-    if vrchat or vrchat_address or sites:
-        chosen["vrchat"] = {"address": vrchat_address, "trackers": sites or VrchatOutput().trackers}
-    if vmc or vmc_address:
-        chosen["vmc"] = {"address": vmc_address or VmcOutput().address}
-    return Outputs.model_validate(chosen)

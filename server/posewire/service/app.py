@@ -15,7 +15,7 @@ from fastapi.requests import HTTPConnection
 from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel, Field
 
-from posewire.service import room_routes
+from posewire.service import output_routes, room_routes
 from posewire.service.access import routes as access_routes
 from posewire.service.access.addresses import Addresses
 from posewire.service.access.invitations import Invitations
@@ -76,6 +76,7 @@ def create_app(settings: Settings, tokens: Tokens, addresses: Addresses) -> Fast
     add_pages(app)
     app.include_router(evaluation_routes.create_router(settings.state_dir, settings.model, settings.detector_dir))
     app.include_router(room_routes.create_router(rooms, unpair_room))
+    app.include_router(output_routes.create_router(rooms))
     app.include_router(access_routes.create_router(settings.state_dir, tokens, addresses))
 
     @app.get("/health", tags=["Server"])

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from posewire.service import state
+from posewire.service.output_choices import OutputChoices
 from posewire_protocol import messages
-from posewire_protocol.api.outputs import Outputs
 from posewire_protocol.errors import ProtocolError
 
 
@@ -18,7 +18,7 @@ class Choices(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     height_m: messages.PersonHeight | None = None
-    outputs: Outputs = Outputs()
+    outputs: OutputChoices = OutputChoices()
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class RoomFiles:
             trouble = f"A stored choice of this room's is not valid, and is ignored ({cause}). Choose it again."
             return RoomFile(exists=True, choices=self._valid_choices(room), trouble=trouble)
 
-    def update(self, room: str, **changes: float | Outputs | None) -> None:
+    def update(self, room: str, **changes: float | OutputChoices | None) -> None:
         """Creates the file if need be, and leaves out what was wrong in it."""
         state.write_json(self._path(room), self.read(room).choices.model_copy(update=changes).model_dump())
 

@@ -1,83 +1,243 @@
 """A room's senders to VRChat and VMC programs. Names are looked up, and sockets opened, off the event loop."""
 
 import asyncio
-from collections.abc import Callable
+import os
+from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
+import numpy as np
+
+from posewire.service.output_choices import OutputChoices
 from posewire.tracking.pose import Pose
-from posewire_client.osc import OscSender
+from posewire_client import vmc, vrchat
+from posewire_client.osc import THIS_COMPUTER, Endpoint, OscSender, parse_address
 from posewire_client.vmc import VmcSender
 from posewire_client.vrchat import VrchatSender
-from posewire_protocol.api.outputs import Outputs, VmcOutput, VrchatOutput
+from posewire_protocol.api.outputs import OutputsStatus, OutputStatus, ReturnStatus, VmcOutput, VrchatOutput
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import PosewireError
 
-Wear = Callable[[object, int, float, Array], None]
-_CHORES = ThreadPoolExecutor(1, "outputs")
+# In a container, loopback is the container's own. This variable then names the computer that runs it.
+CONTAINER_HOST_VARIABLE = "POSEWIRE_CONTAINER_HOST"
+_EMPTY_ROOM = OutputStatus(sending=False, message="Starts when somebody is in the room")
+_STARTING = "Starting"
+_UP = np.array([0, 1, 0])
+_VRCHATS_SPACE = 0  # it never says that its space has moved, so there is only one
+
+# One thread, so that a sender has given up its ports before its successor opens.
+_OPENER = ThreadPoolExecutor(1, "outputs")
+# Who last sent to each target. Two rooms' packets at one program would make one avatar jump between two bodies.
+_LAST_TO_SEND: "WeakValueDictionary[Endpoint, _Output[OscSender]]" = WeakValueDictionary()
+
+Sender = TypeVar("Sender", bound=OscSender, covariant=True)
+
+
+class AddDevices(Protocol):
+    """How a room takes a headset's poses."""
+
+    def __call__(self, source: object, space: int, t: float, rows: Array, *, floor_is_known: bool) -> None: ...
 
 
 class Senders:
-    def __init__(self, wear: Wear) -> None:
-        self.wanted = Outputs()
-        self._wear = wear
-        self._chosen: dict[str, VrchatOutput | VmcOutput] = {}
-        self._senders: dict[str, OscSender] = {}
-        self._troubles: dict[str, str] = {}
+    """`lan_host` is the IP address whose interface mDNS may use besides loopback, or "0.0.0.0" for all."""
 
-    def start(self, wanted: Outputs) -> None:
+    def __init__(self, room_name: str, add_devices: AddDevices, lan_host: str | None) -> None:
+        self.wanted = OutputChoices()
+        self._room_name = room_name
+        self._add_devices = add_devices
+        self._lan_host = lan_host
+        self._vrchat: _Vrchat | None = None
+        self._vmc: _Vmc | None = None
+
+    @property
+    def has_headset(self) -> bool:
+        """Whether VRChat is sending its wearer's poses, so that the room has somebody to follow without a camera."""
+        return self._vrchat is not None and self._vrchat.is_receiving
+
+    def start(self, wanted: OutputChoices) -> None:
         """Those that have not changed carry on."""
         self.wanted = wanted
-        for name, choice in wanted:
-            if choice != self._chosen.get(name) or name in self._troubles:
-                self._stop(name)
-                if choice:
-                    self._open(name, choice)
+        if self._vrchat and (self._vrchat.settings != wanted.vrchat or self._vrchat.failure):
+            self._vrchat.close()
+            self._vrchat = None
+        if self._vmc and (self._vmc.settings != wanted.vmc or self._vmc.failure):
+            self._vmc.close()
+            self._vmc = None
+        if wanted.vrchat and not self._vrchat:
+            self._vrchat = _Vrchat(self._room_name, wanted.vrchat, self._add_devices, self._lan_host)
+        if wanted.vmc and not self._vmc:
+            self._vmc = _Vmc(self._room_name, wanted.vmc)
 
     def stop(self) -> None:
-        for name in list(self._chosen):
-            self._stop(name)
+        for output in (self._vrchat, self._vmc):
+            if output:
+                output.close()
+        self._vrchat = None
+        self._vmc = None
 
     def send(self, pose: Pose, headset: object) -> None:
         """`headset` is whoever the room takes its devices from."""
-        for sender in self._senders.values() if pose.tracked else ():
-            if isinstance(sender, VrchatSender):
-                sender.is_in_its_space = pose.fused and headset is sender
-            sender.send(pose.root, pose.rotations, pose.offsets)
+        if self._vrchat and pose.tracked:
+            self._vrchat.send(pose, headset)
+        if self._vmc and pose.tracked:
+            self._vmc.send(pose)
 
-    def status(self) -> dict[str, str]:
-        waiting = {name: "Starts when somebody is in the room" for name, choice in self.wanted if choice}
-        starting = dict.fromkeys(self._chosen, "Starting")
-        return waiting | starting | self._troubles | {name: sender.status for name, sender in self._senders.items()}
+    def sending_to(self) -> dict[str, str]:
+        """For each output that is on, its address or its trouble."""
+        outputs = {"vrchat": self._vrchat, "vmc": self._vmc}
+        wanted = {name: outputs[name] for name, settings in self.wanted.on() if settings}
+        return {name: output.summary() if output else _EMPTY_ROOM.message for name, output in wanted.items()}
 
-    def _open(self, name: str, choice: VrchatOutput | VmcOutput) -> None:
-        loop = asyncio.get_running_loop()
-        self._chosen[name] = choice = choice.model_copy()
+    def status(self) -> OutputsStatus:
+        status = OutputsStatus(settings=self.wanted.settings(), vrchats_elsewhere=[])
+        if self.wanted.vmc:
+            status.vmc = self._vmc.status() if self._vmc else _EMPTY_ROOM
+        if self.wanted.vrchat:
+            status.vrchat = self._vrchat.status() if self._vrchat else _EMPTY_ROOM
+        if self._vrchat and self._vrchat.sender:
+            status.vrchat_return = _return_status(self._vrchat.sender)
+            status.vrchats_elsewhere = [str(found) for found in self._vrchat.sender.found_elsewhere]
+        return status
 
-        def take_devices(t: float, rows: Array) -> None:
-            if self._chosen.get(name) is choice and name in self._senders:
-                self._wear(self._senders[name], 0, t, rows)
 
-        def create() -> OscSender:
-            if isinstance(choice, VmcOutput):
-                return VmcSender(choice.address)
-            return VrchatSender(choice.address, choice.trackers, lambda *a: loop.call_soon_threadsafe(take_devices, *a))
+class _Output(ABC, Generic[Sender]):
+    """One output of one room, from being switched on until it is closed. It has no `sender` while that opens."""
 
-        def adopt(opening: asyncio.Future[OscSender]) -> None:
-            is_wanted = self._chosen.get(name) is choice
-            try:
-                sender = opening.result()
-            except (PosewireError, OSError) as error:
-                self._troubles |= {name: str(error)} if is_wanted else {}
-            else:
-                if is_wanted:
-                    self._senders[name] = sender
-                else:
-                    _CHORES.submit(sender.close)
+    def __init__(self, room_name: str) -> None:
+        self.room_name = room_name
+        self.sender: Sender | None = None
+        self.failure: str | None = None  # why the sender could not be opened
+        self._is_closed = False
+        self._loop = asyncio.get_running_loop()
+        self._opening = _OPENER.submit(self._create_sender)
+        asyncio.wrap_future(self._opening).add_done_callback(self._opened)
 
-        loop.run_in_executor(_CHORES, create).add_done_callback(adopt)
+    def close(self) -> None:
+        self._is_closed = True
+        self.sender = None
+        _OPENER.submit(self._close_sender)
 
-    def _stop(self, name: str) -> None:
-        self._chosen.pop(name, None)
-        self._troubles.pop(name, None)
-        if sender := self._senders.pop(name, None):
-            _CHORES.submit(sender.close)
+    def summary(self) -> str:
+        return self._trouble() or (str(self.sender.target) if self.sender else _STARTING)
+
+    def status(self) -> OutputStatus:
+        is_sending = self.sender is not None and self.sender.is_sending
+        if trouble := self._trouble():
+            return OutputStatus(sending=is_sending, trouble=True, message=trouble)
+        if self.sender is None:
+            return OutputStatus(sending=False, message=_STARTING)
+        if is_sending:
+            return OutputStatus(sending=True, message=f"Packets are going to {self.sender.target}")
+        return OutputStatus(sending=False, message=f"Nobody is tracked, so no packets go to {self.sender.target}")
+
+    @abstractmethod
+    def _create_sender(self) -> Sender:
+        """Called off the event loop."""
+
+    def _opened(self, opening: asyncio.Future[Sender]) -> None:
+        try:
+            sender = opening.result()
+        except (PosewireError, OSError) as error:
+            self.failure = str(error)
+        else:
+            self.sender = None if self._is_closed else sender
+
+    def _close_sender(self) -> None:
+        if self._opening.exception() is None:
+            self._opening.result().close()
+
+    def _trouble(self) -> str | None:
+        if self.sender is None:
+            return self.failure
+        target = self.sender.target
+        if rival := self._rival(target):
+            return f"The room {rival.room_name} is sending to {target}; switch that off, or give another address"
+        return self.sender.trouble
+
+    def _rival(self, target: Endpoint) -> "_Output[OscSender] | None":
+        """Another room's output that is sending to `target`, which it keeps until it stops."""
+        last = _LAST_TO_SEND.get(target)
+        if last is None or last.room_name == self.room_name or last.sender is None:
+            return None
+        return last if last.sender.is_sending and last.sender.target == target else None
+
+    def _send(self, root: Array, pose: Pose) -> None:
+        if self.sender and not self._rival(target := self.sender.target):
+            _LAST_TO_SEND[target] = self
+            self.sender.send(root, pose.rotations, pose.offsets)
+
+
+class _Vmc(_Output[VmcSender]):
+    def __init__(self, room_name: str, settings: VmcOutput) -> None:
+        self.settings = settings
+        super().__init__(room_name)
+
+    def send(self, pose: Pose) -> None:
+        self._send(pose.root, pose)
+
+    def _create_sender(self) -> VmcSender:
+        return VmcSender(_outside_any_container(self.settings.address, vmc.PORT), self.settings.avatar)
+
+
+class _Vrchat(_Output[VrchatSender]):
+    def __init__(self, room_name: str, settings: VrchatOutput, add_devices: AddDevices, lan_host: str | None) -> None:
+        self.settings = settings
+        self._add_devices = add_devices
+        self._lan_host = lan_host
+        self._space_of: object | None = None  # the headset in whose space the last pose was; None for the camera's
+        super().__init__(room_name)
+
+    @property
+    def is_receiving(self) -> bool:
+        return bool(self.sender and self.sender.devices and self.sender.devices.is_receiving)
+
+    def send(self, pose: Pose, headset: object) -> None:
+        space_of = headset if pose.fused else None
+        if self.sender and space_of is not self._space_of:
+            self._space_of = space_of
+            self.sender.realign()
+        self._send(pose.root + pose.floor_m * _UP, pose)
+
+    def _create_sender(self) -> VrchatSender:
+        if _container_host():  # mDNS does not leave a container's network
+            address = _outside_any_container(self.settings.address or THIS_COMPUTER, vrchat.PORT)
+            return VrchatSender(address, self.settings.trackers)
+        return VrchatSender(self.settings.address, self.settings.trackers, self._pass_to_loop, self._lan_host)
+
+    def _pass_to_loop(self, t: float, rows: Array) -> None:
+        if not self._is_closed:
+            self._loop.call_soon_threadsafe(self._take_devices, t, rows)
+
+    def _take_devices(self, t: float, rows: Array) -> None:
+        if self.sender:
+            # VRChat's heights need not be measured from the floor.
+            self._add_devices(self.sender, _VRCHATS_SPACE, t, rows, floor_is_known=False)
+
+
+def _return_status(sender: VrchatSender) -> ReturnStatus:
+    if sender.devices and sender.devices.is_receiving:
+        return ReturnStatus(receiving=True, message="Head and wrist poses are coming back")
+    if _container_host():
+        cause = "From a container, VRChat cannot be found or asked for them."
+    elif sender.discovery is None:
+        cause = f"mDNS could not be started ({sender.discovery_error})."
+    elif (server := sender.discovery.server) is None:
+        cause = f"{sender.target.host} is not on this computer's network, or --lan-host or --no-lan rules that one out."
+    else:
+        cause = "In VRChat's Tracking & IK settings, switch on Allow Sending Head and Wrist VR Tracking OSC Data."
+        if not server.host.is_loopback:
+            cause += f" In a firewall, allow UDP port {server.osc_port}, TCP port {server.http_port} and mDNS."
+    return ReturnStatus(receiving=False, message=f"No head or wrist poses come back. {cause}")
+
+
+def _container_host() -> str | None:
+    return os.environ.get(CONTAINER_HOST_VARIABLE)
+
+
+def _outside_any_container(address: str, usual_port: int) -> str:
+    host, port = parse_address(address, usual_port)
+    if host.lower() in (THIS_COMPUTER, "localhost"):
+        host = _container_host() or host
+    return f"{host}:{port}"

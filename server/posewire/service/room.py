@@ -58,14 +58,14 @@ class RoomHeadset:
 
 
 class Room:
-    def __init__(self, name: str, model: str, engine: Engine) -> None:
+    def __init__(self, name: str, model: str, engine: Engine, lan_host: str | None = None) -> None:
         self.name = name
         self.occupants = 0
         self.active_at = time.perf_counter()  # when it last had a frame or devices
         self.is_demo = False  # the server's own clip stands in for a camera
         self.camera: RoomCamera | None = None
         self.viewers: dict[Client, Newest[PoseUpdate]] = {}
-        self.senders = Senders(self.add_devices)
+        self.senders = Senders(name, self.add_devices, lan_host)
         self.recorder: Recorder | None = None
         self.last_recorder: Recorder | None = None  # the one that ended last
         self._model = model
@@ -145,7 +145,7 @@ class Room:
         self._headset_only_due_at = self.active_at + _CAMERA_GONE_S
         self._engine.submit(self, frame)
 
-    def add_devices(self, source: object, space: int, t: float, rows: Array) -> None:
+    def add_devices(self, source: object, space: int, t: float, rows: Array, *, floor_is_known: bool = True) -> None:
         """A headset's devices. The first headset keeps the room for as long as it goes on sending."""
         now = time.perf_counter()
         headset = self._headset
@@ -211,8 +211,9 @@ class Room:
             body_height_m=round(body_height_m, 3),
             recording=self.recorder.summary if self.recorder else None,
             last_recording=self.last_recorder.summary if self.last_recorder else None,
-            outputs=self.senders.wanted,
-            sending_to=self.senders.status(),
+            outputs=self.senders.wanted.on(),
+            sending_to=self.senders.sending_to(),
+            output_status=self.senders.status(),
             trouble=recorder.trouble if recorder else None,
         )
 

@@ -5,15 +5,12 @@ import unicodedata
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path, Request, Response
+from fastapi import APIRouter, HTTPException, Path, Response
 from pydantic import AfterValidator
 
-from posewire.service.access.guard import caller_of
 from posewire.service.problems import failures
 from posewire.service.rooms import Rooms
-from posewire_client.osc import split_address
 from posewire_protocol import messages
-from posewire_protocol.api.outputs import Outputs
 from posewire_protocol.api.rooms import NewRoom, Recording, RoomChange, RoomStatus
 from posewire_protocol.errors import InputError, ProtocolError
 
@@ -88,20 +85,6 @@ def create_router(rooms: Rooms, unpair_room: Callable[[str], None]) -> APIRouter
             raise HTTPException(409, "This room has a camera; stop the camera first.")
         await asyncio.to_thread(unpair_room, room)
         await rooms.forget(room)
-
-    @router.put("/rooms/{room}/outputs", response_model_exclude_none=True, responses=failures(400, 403, 507))
-    async def set_outputs(room: RoomName, outputs: Outputs, request: Request) -> RoomStatus:
-        """Choose where else the room's poses go. This is remembered."""
-        if not caller_of(request).is_here:
-            raise HTTPException(403, "Only the computer that runs Posewire may choose where poses are sent.")
-        try:
-            for _, choice in outputs:
-                if choice and choice.address:
-                    split_address(choice.address, 1)
-        except InputError as error:
-            raise HTTPException(422, str(error)) from None
-        await rooms.choose(room, outputs=outputs)
-        return rooms.status(room)
 
     @router.get("/recordings")
     async def list_recordings() -> list[Recording]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from posewire.service import metrics, state
@@ -12,12 +12,12 @@ from posewire.service.choices import Choices, RoomFiles
 from posewire.service.client import Client
 from posewire.service.engine import Engine
 from posewire.service.housekeeping import Chore, Housekeeping
+from posewire.service.output_choices import OutputChoices
 from posewire.service.recordings import Recordings
 from posewire.service.replicas import ReplicaReports
 from posewire.service.room import IDLE_S, Room
 from posewire.service.settings import Settings
 from posewire_protocol import messages
-from posewire_protocol.api.outputs import Outputs
 from posewire_protocol.api.rooms import RoomStatus
 from posewire_protocol.errors import ProtocolError
 
@@ -29,7 +29,7 @@ _log = logging.getLogger("posewire")
 
 
 class Rooms:
-    """A room is open while somebody is in it or it is being recorded. A kept room is listed even when it is not."""
+    """A room is open while somebody is in it, by socket or VRChat, or it is recorded. A kept one is always listed."""
 
     def __init__(self, settings: Settings, tokens: Tokens) -> None:
         self.recordings = Recordings(settings.state_dir)
@@ -38,13 +38,16 @@ class Rooms:
         self._engine = Engine()
         self._files = RoomFiles(settings.state_dir)
         self._writing_a_file = asyncio.Lock()
+        self._changing_outputs = asyncio.Lock()
         self._replicas = ReplicaReports(settings.state_dir) if settings.is_replica else None
         self._open_rooms: dict[str, Room] = {}
         self._demo_room: Room | None = None
         self._sockets = 0
 
         # The command line's choices for its room. They stand until the same thing is chosen again, and are not stored.
-        given = Choices(height_m=settings.height_m, outputs=settings.outputs)
+        given = Choices(height_m=settings.height_m)
+        if settings.outputs:
+            given.outputs = self._files.read(settings.room).choices.outputs.with_options(settings.outputs)
         self._from_options = {name: value for name, value in given if value != getattr(Choices(), name)}
 
         self.housekeeping = Housekeeping(
@@ -113,7 +116,7 @@ class Rooms:
         found |= {name: self._unopened(name).status() for name in self._files.names() if name not in found}
         return [self._with_file(found[name]) for name in sorted(found)]
 
-    async def choose(self, name: str, **changes: float | Outputs | None) -> None:
+    async def choose(self, name: str, **changes: float | OutputChoices | None) -> None:
         """Change fields of a room's `Choices`, and keep the room. What is chosen for the demo is not stored."""
         async with self._writing_a_file:
             if self._demo_room is None or self._demo_room.name != name:
@@ -126,6 +129,12 @@ class Rooms:
                     room.set_height(chosen.height_m)
                 if "outputs" in changes:
                     room.senders.start(chosen.outputs)
+
+    async def change_outputs(self, name: str, change: Callable[[OutputChoices], OutputChoices]) -> None:
+        """Choose the outputs that `change` makes of the present ones."""
+        async with self._changing_outputs:
+            room = self._open_rooms.get(name) or self._unopened(name)
+            await self.choose(name, outputs=change(room.senders.wanted))
 
     async def forget(self, name: str) -> None:
         """Stop keeping a room, and return it to the defaults for any viewers that are left."""
@@ -153,8 +162,9 @@ class Rooms:
 
     async def _review(self) -> None:
         self._engine.review()
-        for room in self._open_rooms.values():
+        for room in list(self._open_rooms.values()):
             room.review()
+            self._close_if_unused(room)
 
     async def _flush_recordings(self) -> None:
         for room in list(self._open_rooms.values()):
@@ -184,7 +194,7 @@ class Rooms:
         if demo is None:
             return
         self._stop_recording(demo)
-        demo.senders.start(Outputs())
+        demo.senders.start(OutputChoices())
         if demo is room:
             demo.is_demo = False
             self._demo_room = None
@@ -207,7 +217,7 @@ class Rooms:
         file = self._files.read(name)
         if file.trouble:
             _log.warning("Room %s: %s", name, file.trouble)
-        room = Room(name, self._settings.model, self._engine)
+        room = Room(name, self._settings.model, self._engine, self._settings.lan_host)
         self._apply(room, self._with_options(name, file.choices))
         self._open_rooms[name] = room
         return room
@@ -221,7 +231,7 @@ class Rooms:
         return room
 
     def _close_if_unused(self, room: Room) -> None:
-        if not room.occupants and not room.recorder:
+        if not room.occupants and not room.recorder and not room.senders.has_headset:
             room.senders.stop()
             del self._open_rooms[room.name]
 

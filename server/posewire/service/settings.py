@@ -1,11 +1,11 @@
 """What a server is started with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from posewire_models.lifter import DEFAULT_MODEL
 from posewire_protocol import messages
-from posewire_protocol.api.outputs import Outputs
+from posewire_protocol.api.outputs import OutputsChange
 
 
 @dataclass(frozen=True)
@@ -18,4 +18,5 @@ class Settings:
     max_rooms: int = messages.MAX_ROOMS
     room: str = messages.DEFAULT_ROOM  # the one that the next two are for
     height_m: float | None = None
-    outputs: Outputs = field(default_factory=Outputs)
+    outputs: OutputsChange | None = None
+    lan_host: str | None = None  # the IP address of the HTTPS listener, if there is one; mDNS keeps to its interfaces

@@ -1,53 +1,182 @@
-import { element, reporting, setText } from "../common/dom";
+// The form for VRChat and VMC. Each control sends only its own change, and otherwise shows what the server holds.
+
+import { Failure } from "../common/api";
+import { element, make, setList, setText } from "../common/dom";
 import type { Watch } from "../common/watch";
-import type { Outputs, VrchatOutput } from "../messages";
+import type { OutputStatus, RoomStatus } from "../messages";
+import { readAvatarSkeleton } from "./outputs-avatar";
+import markup from "./outputs-form.html?raw";
+import "./outputs.css";
 
-const input = (id: string) => element<HTMLInputElement>(id);
-const sites = () => [...element("trackers").querySelectorAll("input")];
-const address = (output: string) => input(`${output}-address`).value.trim() || undefined;
+const OUTPUT_NAMES = ["vrchat", "vmc"] as const;
+type OutputName = (typeof OUTPUT_NAMES)[number];
+const TITLES = { vrchat: "VRChat", vmc: "VMC" };
+const OFFLINE = "Outputs cannot be shown or changed while the server is not answering.";
+const NO_AVATAR = "Without it, a program that applies bone positions stretches the avatar to your proportions.";
 
-function read(): Outputs {
-  const trackers = sites().flatMap(({ checked, value }) => (checked ? [value] : [])) as VrchatOutput["trackers"];
-  if (input("vrchat").checked && !trackers?.length) throw new Error("Choose at least one tracker.");
-  return {
-    vrchat: input("vrchat").checked ? { address: address("vrchat"), trackers } : undefined,
-    vmc: input("vmc").checked ? { address: address("vmc") } : undefined,
-  };
+/** Some of an output's fields, as PATCH takes them: null restores the default. */
+type Change = Record<string, unknown>;
+
+interface Problem {
+  error: Error;
+  /** The room's status when it happened. A newer one shows that the server answers again. */
+  status: RoomStatus | undefined;
 }
 
-/** An output that is off keeps what was typed for it. */
-function fill(outputs: Outputs): void {
-  for (const name of ["vrchat", "vmc"] as const) {
-    input(name).checked = Boolean(outputs[name]);
-    if (outputs[name]) input(`${name}-address`).value = outputs[name].address ?? "";
+const switchOf = (name: OutputName) => element<HTMLInputElement>(name);
+const addressOf = (name: OutputName) => element<HTMLInputElement>(`${name}-address`);
+const typedAddress = (name: OutputName) => addressOf(name).value.trim() || null;
+const trackerBoxes = () => [...element("trackers").querySelectorAll("input")];
+
+/** The form for one room. Another room gets a new one, so nothing that was typed or shown can pass between rooms. */
+class OutputsForm {
+  private readonly problems = new Map<OutputName, Problem>();
+  /** The outputs whose address field holds text that the server has not accepted. */
+  private readonly drafts = new Set<OutputName>();
+  private requests = Promise.resolve();
+  private pendingRequests = 0;
+
+  constructor(readonly watch: Watch) {
+    element("outputs-panel").innerHTML = markup;
+    element("outputs-form").onsubmit = (event) => event.preventDefault();
+    for (const name of OUTPUT_NAMES) {
+      switchOf(name).onchange = () => this.toggle(name);
+      addressOf(name).oninput = () => this.edit(name);
+      addressOf(name).onchange = () => this.change(name, { address: typedAddress(name) });
+    }
+    element("trackers").onchange = () => this.chooseTrackers();
+    element("choose-avatar").onclick = () => this.chooseAvatar();
+    element("forget-avatar").onclick = () => this.change("vmc", { avatar: null });
   }
-  const chosen: string[] | undefined = outputs.vrchat?.trackers;
-  if (chosen) for (const site of sites()) site.checked = chosen.includes(site.value);
+
+  show(): void {
+    const { trouble } = this.watch.link;
+    const status = trouble ? undefined : this.watch.status;
+    for (const name of OUTPUT_NAMES) {
+      element<HTMLFieldSetElement>(`${name}-fields`).disabled = !status;
+      showActivity(`${name}-state`, status?.output_status[name]);
+    }
+    const returned = status?.output_status.vrchat_return;
+    showLine("vrchat-return", returned?.message, returned?.receiving);
+    this.showVrchatsElsewhere(status);
+    if (this.watch.status && !this.pendingRequests) this.showSettings(this.watch.status);
+
+    if (trouble?.kind === "offline") setText("outputs-problem", OFFLINE);
+    else this.showProblems();
+  }
+
+  /** Switching off sends nothing else, so that no field can stand in its way. */
+  private toggle(name: OutputName): void {
+    if (!switchOf(name).checked) this.change(name, { on: false });
+    else if (this.drafts.has(name)) this.change(name, { on: true, address: typedAddress(name) });
+    else this.change(name, { on: true });
+  }
+
+  private edit(name: OutputName): void {
+    this.drafts.add(name);
+    this.problems.delete(name);
+  }
+
+  private chooseTrackers(): void {
+    const ticked = trackerBoxes().filter((box) => box.checked);
+    if (ticked.length) this.change("vrchat", { trackers: ticked.map((box) => box.value) });
+    else this.report("vrchat", new Error("keep at least one tracker, or switch the output off."));
+  }
+
+  private chooseAvatar(): void {
+    const chooser = make("input", { type: "file", accept: ".vrm" });
+    chooser.onchange = () => {
+      const file = chooser.files?.[0];
+      if (!file) return;
+      readAvatarSkeleton(file).then(
+        (avatar) => this.change("vmc", { avatar }),
+        (error) => this.report("vmc", error),
+      );
+    };
+    chooser.click();
+  }
+
+  /** Requests go one at a time, in the order of the clicks. */
+  private change(name: OutputName, change: Change): void {
+    const typed = addressOf(name).value;
+    this.pendingRequests++;
+    this.requests = this.requests.then(async () => {
+      try {
+        await this.watch.update("PATCH", "/outputs", { [name]: change });
+        const settlesDraft = "address" in change || (change.on === false && this.problems.has(name));
+        if (settlesDraft && addressOf(name).value === typed) this.drafts.delete(name);
+        if (!this.drafts.has(name)) this.problems.delete(name);
+      } catch (error) {
+        this.report(name, error as Error);
+      }
+      this.pendingRequests--;
+    });
+  }
+
+  private report(name: OutputName, error: Error): void {
+    this.problems.set(name, { error, status: this.watch.status });
+  }
+
+  private showSettings({ outputs, output_status: { settings } }: RoomStatus): void {
+    for (const name of OUTPUT_NAMES) {
+      switchOf(name).checked = Boolean(outputs[name]);
+      const address = settings[name]?.address ?? "";
+      if (!this.drafts.has(name) && addressOf(name).value !== address) addressOf(name).value = address;
+    }
+
+    const trackers: string[] = settings.vrchat?.trackers ?? [];
+    for (const box of trackerBoxes()) box.checked = trackers.includes(box.value);
+    element("hip-note").hidden = !trackers.includes("feet") || trackers.includes("hip");
+
+    const avatar = settings.vmc?.avatar;
+    setText("vmc-avatar", avatar ? `Bones keep the proportions of ${avatar.name}.` : NO_AVATAR);
+    element("forget-avatar").hidden = !avatar;
+  }
+
+  /** Another device's VRChat may be a housemate's, so it gets nothing until the owner picks it. */
+  private showVrchatsElsewhere(status: RoomStatus | undefined): void {
+    const chosen = [status?.outputs.vrchat?.address, status?.sending_to.vrchat];
+    const others = status?.output_status.vrchats_elsewhere.filter((address) => !chosen.includes(address)) ?? [];
+    setList(
+      "vrchats-elsewhere",
+      others.map((address) => ({ address, room: this.watch.room })),
+      ({ address }) => {
+        const onclick = () => this.change("vrchat", { address });
+        const button = make("button", { type: "button", onclick }, "This is mine");
+        return make("li", { className: "row" }, `VRChat runs at ${address}`, button);
+      },
+    );
+  }
+
+  private showProblems(): void {
+    for (const [name, { error, status }] of this.problems) {
+      const wasUnanswered = error instanceof Failure && error.status === 0;
+      if (wasUnanswered && this.watch.status && this.watch.status !== status) {
+        this.problems.delete(name);
+        this.drafts.delete(name);
+      }
+    }
+    for (const name of OUTPUT_NAMES)
+      addressOf(name).ariaInvalid = `${this.drafts.has(name) && this.problems.has(name)}`;
+    const sentences = [...this.problems].map(([name, { error }]) => `${TITLES[name]}: ${error.message}`);
+    setText("outputs-problem", sentences.join("\n"));
+  }
 }
 
-/** The form for VRChat and VMC, which applies each change at once. Returns a function that brings it up to date. */
-export function outputControls(watch: () => Watch): () => void {
-  let filled = "";
-  let queue = Promise.resolve();
-  let pending = 0;
-  element("outputs-form").onsubmit = (event) => event.preventDefault();
-  element("outputs-form").onchange = () => {
-    const room = watch();
-    pending++;
-    queue = queue.then(async () => {
-      await reporting("outputs-problem", async () => room.update("PUT", "/outputs", read()));
-      pending--;
-    });
-  };
+function showLine(id: string, text = "", works = false): void {
+  setText(id, text);
+  element(id).dataset.works = `${works}`;
+}
 
+function showActivity(id: string, status: OutputStatus | undefined): void {
+  showLine(id, status?.message, status?.sending && !status.trouble);
+}
+
+/** Builds the form, and returns a function that brings it up to date. */
+export function outputControls(watch: () => Watch): () => void {
+  let form = new OutputsForm(watch());
   return () => {
-    const { room, status } = watch();
-    // The first status fills the form, which would undo whatever was ticked before it came.
-    for (const group of element("outputs-form").querySelectorAll("fieldset")) group.disabled = !status;
-    if (!status || pending) return;
-    const key = JSON.stringify([room, status.outputs]);
-    if (key !== filled) fill(status.outputs); // only when the server's have changed, or typing would be undone
-    filled = key;
-    for (const name of ["vrchat", "vmc"]) setText(`${name}-state`, status.sending_to[name] ?? "");
+    if (form.watch !== watch()) form = new OutputsForm(watch());
+    form.show();
   };
 }
