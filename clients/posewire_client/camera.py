@@ -38,32 +38,33 @@ class Camera(Connection):
             person_height_m=height_m,
         )
         self.pose: messages.Pose | None = None  # the newest answer read so far
-        self._seq = -1
+        self._next_seq = 0
         super().__init__(url, room, "camera", hello, token, certificate)
 
     def send_image(self, data: bytes, t: float, gravity: messages.Vector | None = None) -> int:
         """Send a JPEG or PNG file's bytes, captured at `t` seconds. Returns the frame's `seq`."""
-        return self._send_frame(messages.Image(seq=self._seq + 1, t=t, data=data, gravity=gravity))
+        return self._send_frame(messages.Image(seq=self._next_seq, t=t, data=data, gravity=gravity))
 
     def send_keypoints(self, points: ArrayLike, t: float, gravity: messages.Vector | None = None) -> int:
         """Send rows of x, y and confidence, or none if nobody is seen. Returns the frame's `seq`."""
         rows = np.asarray(points, "<f4")
         if rows.size and rows.shape[1:] != (3,):
             raise InputError(f"keypoints must be rows of x, y and confidence, but their shape is {rows.shape}")
-        return self._send_frame(messages.Keypoints(seq=self._seq + 1, t=t, points=rows.tobytes(), gravity=gravity))
+        return self._send_frame(messages.Keypoints(seq=self._next_seq, t=t, points=rows.tobytes(), gravity=gravity))
 
     def wait(self, timeout: float | None = None) -> messages.Pose:
         """The pose of the last frame sent. Raises TimeoutError if the server is silent for `timeout` seconds."""
-        while self.pose is None or self.pose.seq < self._seq:
+        last_seq = self._next_seq - 1
+        while self.pose is None or self.pose.seq < last_seq:
             if not self._read(timeout):
-                raise TimeoutError(f"no pose for frame {self._seq} within {timeout} s")
+                raise TimeoutError(f"no pose for frame {last_seq} within {timeout} s")
         return self.pose
 
     def _send_frame(self, frame: messages.Image | messages.Keypoints) -> int:
-        while self._read(0):
+        while self._read(0):  # take in the answers so far, and raise any error among them
             pass
         self._send(frame)
-        self._seq = frame.seq
+        self._next_seq += 1
         return frame.seq
 
     def _read(self, timeout: float | None) -> bool:

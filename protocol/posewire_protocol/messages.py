@@ -36,6 +36,7 @@ _MAX_ITEMS = 1024  # in any one list or map
 _MAX_NESTED_BYTES = 2**16  # in all of a message's lists and maps together; the largest layout's rows take 4 KiB
 _FLAT_FORMATS = frozenset(b"\xc4\xc5\xc6\xd9\xda\xdb")  # the first byte of msgpack's bin and str, in each size
 _FLOAT32_BYTES = 4
+_ROTATION_WIDTHS = (3, 4)  # numbers a joint: Euler angles, or a quaternion
 _MOST_PROBLEMS = 3  # in one error message
 _LONGEST_QUOTE = 40  # characters of a sender's own field name
 
@@ -158,14 +159,17 @@ class Pose(_Message):
 
     @field_validator("rotations")
     @classmethod
-    def _one_for_each_joint(cls, rotations: bytes) -> bytes:
-        if len(rotations) / (_FLOAT32_BYTES * len(JOINTS)) not in (3, 4):
+    def _whole_joints(cls, rotations: bytes) -> bytes:
+        if not rotations or all(len(rotations) % (width * _FLOAT32_BYTES) for width in _ROTATION_WIDTHS):
             raise ValueError(f"{len(rotations)} bytes are not three or four float32 numbers for each joint")
         return rotations
 
-    def array(self) -> Array:
-        """The rotations: (22, 4) quaternions, or (22, 3) degrees if the hello asked for "bvh"."""
-        return np.frombuffer(self.rotations, "<f4").reshape(len(JOINTS), -1)
+    def array(self, joint_count: int = len(JOINTS)) -> Array:
+        """The rotations: (joints, 4) quaternions, or (joints, 3) degrees if the hello asked for "bvh"."""
+        numbers = np.frombuffer(self.rotations, "<f4")
+        if len(numbers) / joint_count not in _ROTATION_WIDTHS:
+            raise ProtocolError("bad_message", f"this pose is not of {joint_count} joints; give its skeleton's count")
+        return numbers.reshape(joint_count, -1)
 
 
 class Status(_Message):

@@ -1,5 +1,7 @@
 """Any bytes are a message that can be used and sent on, or a ProtocolError."""
 
+from contextlib import suppress
+
 import fuzzing
 import msgpack
 
@@ -17,6 +19,7 @@ SEEDS = [
     {"type": "devices", "t": 0.5, "head": ROW, "left": ROW, "space": 0},
     {"type": "skeleton", "names": ["a"], "parents": [-1], "offsets": [[0, 0, 0]], "end_sites": {}, "hierarchy": ""},
     {"type": "pose", "at": 0.5, "seen": True, "fused": False} | POSE,
+    {"type": "status", "room": "a", "demo": False, "camera": True, "downloading": False, "headset": "none"},
     {"type": "error", "code": "a", "message": "b"},
 ]
 
@@ -28,7 +31,8 @@ def decode(data):
         return
     messages.decode(messages.encode(message))
     if isinstance(message, messages.Keypoints | messages.Pose):
-        message.array()
+        with suppress(ProtocolError):
+            message.array()
 
 
 def restructure(data, rng):

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,6 +53,18 @@ class Socket:
     def receive(self):
         return msgpack.unpackb(self.raw.recv(PATIENCE_S))
 
+    def ask(self, **fields):
+        self.send(**fields)
+        return self.receive()
+
+    def has_received(self, **wanted):
+        """Reads what has arrived, up to a message with these fields."""
+        with suppress(TimeoutError):
+            while True:
+                if wanted.items() <= msgpack.unpackb(self.raw.recv(0)).items():
+                    return True
+        return False
+
     def until(self, **wanted):
         while not wanted.items() <= (message := self.receive()).items():
             pass
@@ -81,6 +93,14 @@ class Server:
     def get(self, path, **options):
         return self.request("GET", path, **options)
 
+    def status(self, room):
+        return self.get(f"/rooms/{room}").json()
+
+    def change(self, room, **fields):
+        answer = self.request("PATCH", f"/rooms/{room}", json=fields)
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
     def pair(self, room, name="A test"):
         code = self.request("POST", f"/rooms/{room}/invitation").json()["code"]
         return self.request("POST", "/pair", lan=True, json={"secret": code, "name": name}).json()["token"]
@@ -89,7 +109,9 @@ class Server:
     def socket(self, room, role, *, options=None, greet=True, lan=False, token=None, **hello):
         options = dict(options or {}, additional_headers={"Authorization": f"Bearer {token}"} if token else {})
         url = (self.lan_url if lan else self.url).replace("http", "ws")
-        with connect(f"{url}/ws/{room}/{role}", proxy=None, ssl=self.tls() if lan else None, **options) as raw:
+        with connect(
+            f"{url}/ws/{room}/{role}", proxy=None, ssl=self.tls() if url.startswith("wss") else None, **options
+        ) as raw:
             socket = Socket(raw)
             if greet:
                 socket.send(**{"type": "hello", "version": 1} | hello)
@@ -97,14 +119,15 @@ class Server:
 
 
 @contextmanager
-def running_server(*options, env=None, lan=False):
+def running_server(*options, env=None, lan=False, launcher=()):
+    """`launcher` is a command that runs the rest of its arguments in its own process, as `env` does."""
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as output:
         log, state_dir = Path(output.name), Path(folder) / "state"
         if "--state-dir" in options:
             state_dir = Path(options[options.index("--state-dir") + 1])
         listeners = ["--lan-host", "127.0.0.1", "--lan-port", 0] if lan else ["--no-lan"]
         command = [*POSEWIRE, "serve", *map(str, ["--port", 0, "--state-dir", state_dir, *listeners, *options])]
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | (env or {}))
+        process = subprocess.Popen([*launcher, *command], stdout=output, stderr=output, env=os.environ | (env or {}))
         try:
             eventually(lambda: "http://" in log.read_text() or process.poll() is not None)
             assert process.poll() is None, log.read_text()

@@ -1,3 +1,4 @@
+import tracemalloc
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,6 +61,44 @@ def test_errors_name_the_field_and_never_quote_a_frame(content, code, cause):
         messages.decode(msgpack.packb(content))
     assert caught.value.code == code
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"type": "hello", "version": 1, "extra": [[[[]] * 1000] * 1000] * 15},
+        {"type": "hello", "version": 1} | {str(field): [{}] * 1000 for field in range(1000)},
+        {"type": "hello", "version": 1, "extra": [[msgpack.Timestamp(0)] * 1000] * 1000},
+        [[[[]] * 1000] * 1000],
+    ],
+    ids=["one field", "many fields", "extension types", "not a map"],
+)
+def test_many_small_lists_are_refused_before_they_are_made(content):
+    data = msgpack.packb(content)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ProtocolError, match=r"too costly|one msgpack map"):
+            messages.decode(data)
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes < 3 * len(data)  # as objects, they take 60 times their size or more
+
+
+def test_a_picture_may_fill_a_message_and_still_have_other_fields():
+    picture = bytes(messages.MAX_MESSAGE_BYTES - 20_000)
+    content = {"type": "image", "seq": 0, "t": 0, "data": picture, "gravity": [0, 1, 0], "extra": [[0.5]] * 1024}
+    assert messages.decode(msgpack.packb(content)).data == picture
+    with pytest.raises(ProtocolError, match="could not be unpacked"):
+        messages.decode(msgpack.packb(content)[:-1])
+
+
+def test_a_pose_may_have_any_number_of_joints():
+    fields = {"seq": 0, "t": 0, "tracked": True, "root": (0, 1, 0), "latency_ms": 1, "at": 0, "seen": 1, "fused": 0}
+    pose = messages.Pose(rotations=np.zeros((52, 4), "<f4").tobytes(), **fields)
+    assert pose.array(52).shape == (52, 4)
+    with pytest.raises(ProtocolError, match="not of 22 joints"):
+        pose.array()
 
 
 def test_the_pages_types_are_up_to_date():

@@ -3,11 +3,14 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
+import msgpack
 import pytest
+from websockets.sync.server import serve
 
-from helpers.scenes import DEMO, DEMO_SIZE
+from helpers.scenes import DEMO, DEMO_HELLO, DEMO_SIZE
 from helpers.server import POSEWIRE, eventually, posewire, running_server
 from posewire_client import Camera, Viewer
 from posewire_protocol.errors import ProtocolError, SetupError
@@ -29,6 +32,24 @@ def test_the_servers_error_is_raised_and_the_camera_carries_on(server, room):
             camera.wait(60)
         camera.send_keypoints(DEMO["keypoints"][0], 0)
         assert camera.wait(60).tracked
+
+
+def test_clients_ignore_types_that_they_do_not_know(server, room):
+    with server.socket(room, "viewer") as viewer, server.socket(room, "camera", **DEMO_HELLO) as camera:
+        skeleton = viewer.receive()
+        pose = camera.ask(type="keypoints", seq=0, t=0, points=DEMO["keypoints"][0])
+
+    def later_server(connection):
+        for message in ({"type": "welcome"}, skeleton, {"type": "face", "weights": [0.5]}, pose):
+            connection.send(msgpack.packb(message))
+        list(connection)
+
+    with serve(later_server, "127.0.0.1", 0) as listening:
+        threading.Thread(target=listening.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{listening.socket.getsockname()[1]}"
+        with Viewer(url) as viewer, Camera(url, layout="blazepose33", size=DEMO_SIZE) as camera:
+            camera.send_keypoints(DEMO["keypoints"][0], 0)
+            assert viewer.receive(60).rotations == camera.wait(60).rotations == pose["rotations"]
 
 
 def test_a_server_that_stops_ends_the_viewers_loop():

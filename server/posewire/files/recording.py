@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from posewire.files.motion import FRAME, to_bvh
+from posewire.files.motion import FRAME, Motion
+from posewire.files.writers import bvh_bytes
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
@@ -80,15 +81,15 @@ def has_poses(frames: Array) -> bool:
     return any((chunk["tracked"] & is_intact(chunk)).any() for chunk in chunks)
 
 
-def as_bvh(path: Path) -> str:
+def as_bvh(path: Path) -> bytes:
     _, frames = read(path)
-    return to_bvh(frames[is_intact(frames)])
+    return bvh_bytes(Motion.from_frames(frames[is_intact(frames)]))
 
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(_LOW_PRIORITY)
     try:
-        sys.stdout.buffer.write(as_bvh(Path(sys.argv[1])).encode())
+        sys.stdout.buffer.write(as_bvh(Path(sys.argv[1])))
     except InputError as error:
         sys.exit(str(error))

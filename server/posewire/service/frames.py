@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from posewire.tracking.pose import Pose
-from posewire_protocol import bvh, messages, skeleton
+from posewire_protocol import bvh, messages
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_from_xyzw, zxy_from_matrix
+from posewire_protocol.skeleton import JointTree
 
 
 class Points(NamedTuple):
@@ -75,18 +76,18 @@ class PoseUpdate:
         return messages.encode(message)
 
 
-def skeleton_message(offsets: Array) -> bytes:
-    return _skeleton_message(offsets.astype(float).tobytes())
+def skeleton_message(tree: JointTree, offsets: Array) -> bytes:
+    return _skeleton_message(tree, offsets.astype(float).tobytes())
 
 
 @lru_cache(maxsize=64)  # every viewer of a room asks for the same one
-def _skeleton_message(data: bytes) -> bytes:
-    offsets = np.frombuffer(data).reshape(-1, 3)
+def _skeleton_message(tree: JointTree, offset_bytes: bytes) -> bytes:
+    offsets = np.frombuffer(offset_bytes).reshape(-1, 3)
     message = messages.Skeleton(
-        names=list(skeleton.JOINTS),
-        parents=list(skeleton.PARENTS),
+        names=list(tree.names),
+        parents=list(tree.parents),
         offsets=[(x, y, z) for x, y, z in offsets.tolist()],
-        end_sites=dict(skeleton.END_SITES),
-        hierarchy=bvh.hierarchy_text(offsets),
+        end_sites=dict(tree.end_sites),
+        hierarchy=bvh.hierarchy_text(offsets, tree),
     )
     return messages.encode(message)

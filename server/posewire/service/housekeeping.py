@@ -43,8 +43,8 @@ class Housekeeping:
                     _log.warning("Able to %s again.", chore.purpose)
 
     def _report(self, chore: Chore, cause: str, fault: Exception | None = None) -> None:
-        """The log gets a problem when it begins, not on every round."""
+        """The log gets a problem when it begins or changes, not on every round."""
         problem = f"Cannot {chore.purpose}: {cause}."
-        if chore not in self._problems:
+        if self._problems.get(chore) != problem:
             _log.error(problem, exc_info=fault)
         self._problems[chore] = problem

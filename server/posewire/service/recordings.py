@@ -16,6 +16,7 @@ from posewire.files.motion import as_frames
 from posewire.service.clock import LONGEST_FRAME_S
 from posewire.service.frames import Frame
 from posewire.tracking.pose import Pose
+from posewire_models.whole_files import retry_while_in_use
 from posewire_protocol.api.rooms import Recording
 from posewire_protocol.errors import InputError
 
@@ -162,7 +163,7 @@ class Recordings:
 
     def delete(self, recording_id: str) -> None:
         path = self._path(recording_id)
-        path.unlink(missing_ok=True)
+        retry_while_in_use(lambda: path.unlink(missing_ok=True))  # a listing may be reading it
         _lock_path(path).unlink(missing_ok=True)
 
     async def as_bvh(self, recording_id: str) -> bytes:

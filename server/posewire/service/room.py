@@ -20,16 +20,17 @@ from posewire.service.recordings import Recorder
 from posewire.service.timing import StageTimes
 from posewire.tracking.pose import Pose
 from posewire.tracking.tracker import Tracker
-from posewire_protocol import messages, skeleton
+from posewire_protocol import messages
 from posewire_protocol.api.rooms import HeightSource, Member, RoomStatus
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import ProtocolError
+from posewire_protocol.skeleton import BODY, OFFSETS, JointTree, height_of
 
 IDLE_S = 120  # a camera that has sent nothing for this long is closed, and the person is forgotten
 _CAMERA_GONE_S = 0.3  # without a frame for this long, the body follows the headset alone
 _HEADSET_GONE_S = 0.7  # longer than a WiFi stall; after it, another headset may take the room
 _HEADSET_ONLY_STEP_S = 1 / 45  # a headset sends up to 120 times a second, which is more poses than anybody needs
-_DEFAULT_HEIGHT_M = skeleton.height_of(skeleton.OFFSETS).item()
+_DEFAULT_HEIGHT_M = height_of(OFFSETS).item()
 
 
 @dataclass
@@ -89,9 +90,11 @@ class Room:
         return self._headset.clock_offset.seconds if self._headset else 0.0
 
     @property
-    def offsets(self) -> Array:
-        """The skeleton of the last pose, or the standard one before any."""
-        return self._last_update.pose.offsets if self._last_update else skeleton.OFFSETS
+    def skeleton(self) -> tuple[JointTree, Array]:
+        """The joints and offsets of the last pose, or the standard ones before any."""
+        if last := self._last_update:
+            return last.pose.tree, last.pose.offsets
+        return BODY, OFFSETS
 
     @property
     def clients(self) -> list[Client]:

@@ -108,6 +108,6 @@ def create_router(rooms: Rooms, unpair_room: Callable[[str], None]) -> APIRouter
         await require_recording(room, recording_id)
         if rooms.recordings.is_running(recording_id):
             raise HTTPException(409, "This recording is still being made; stop it first.")
-        rooms.delete_recording(recording_id)
+        await rooms.delete_recording(recording_id)
 
     return router

@@ -154,8 +154,8 @@ class Rooms:
         if room := self._open_rooms.get(name):
             self._stop_recording(room)
 
-    def delete_recording(self, recording_id: str) -> None:
-        self.recordings.delete(recording_id)
+    async def delete_recording(self, recording_id: str) -> None:
+        await asyncio.to_thread(self.recordings.delete, recording_id)
         for room in self._open_rooms.values():
             if room.last_recorder and room.last_recorder.summary.id == recording_id:
                 room.last_recorder = None

@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +12,12 @@ from typing import Any, TypeVar
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from posewire_models.whole_files import replacing
+from posewire_models.whole_files import replacing, retry_while_in_use
 from posewire_protocol.errors import SetupError
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT)
-_READ_RETRY_PAUSES_S = (0.001, 0.004, 0.016)  # Windows refuses to open a file in the instant that it is replaced
 
 
 def open_state_dir(folder: Path) -> Path:
@@ -60,11 +58,7 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_bytes(path: Path) -> bytes:
     """Of a file that another thread or server may be replacing."""
-    for pause_s in _READ_RETRY_PAUSES_S:
-        with suppress(PermissionError):
-            return path.read_bytes()
-        time.sleep(pause_s)
-    return path.read_bytes()
+    return retry_while_in_use(path.read_bytes)
 
 
 def read_json(path: Path) -> Any:

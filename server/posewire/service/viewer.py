@@ -13,8 +13,8 @@ from posewire_protocol.errors import InputError, ProtocolError
 
 async def serve_viewer(socket: ClientSocket, hello: messages.Hello, room: Room) -> None:
     with room.admit_viewer(socket) as updates:
-        offsets = room.offsets
-        await socket.send(skeleton_message(offsets))
+        tree, offsets = room.skeleton
+        await socket.send(skeleton_message(tree, offsets))
         jobs = [_send_poses(socket, updates, offsets, as_bvh=hello.rotations == "bvh"), _read_devices(socket, room)]
         if hello.want_status:
             jobs.insert(0, socket.send_statuses(lambda: room.status_for(socket)))
@@ -28,7 +28,7 @@ async def _send_poses(socket: ClientSocket, updates: Newest[PoseUpdate], offsets
         update = await updates.take()
         if update.pose.offsets is not offsets:
             offsets = update.pose.offsets
-            await socket.send(skeleton_message(offsets))
+            await socket.send(skeleton_message(update.pose.tree, offsets))
         if as_bvh:
             data, angles = update.packed_as_bvh(angles)
         else:
