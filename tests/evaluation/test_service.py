@@ -17,7 +17,7 @@ import pytest
 
 from helpers import h36m
 from helpers.server import PATIENCE_S, eventually, running_server
-from posewire.service.evaluating import intake, uploads
+from posewire.service.evaluating import scheduler, uploads
 
 ONE = h36m.sessions(["S9"], ["Walking"], frames=40, cameras=1)
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=edge"}
@@ -142,10 +142,10 @@ def test_an_upload_past_the_limit_is_refused_before_it_comes(replica):
 
 def test_uploads_go_to_disk_are_bounded_in_number_and_vanish_with_their_senders(replica):
     with ExitStack() as links:
-        for _ in range(intake.MAX_UNFINISHED):
+        for _ in range(scheduler.MAX_UNFINISHED):
             links.enter_context(replica.begin(10**6, PART + bytes(100_000)))
         stored = lambda: [path for path in replica.server.state_dir.rglob("a.npz") if path.stat().st_size > 50_000]  # noqa: E731
-        eventually(lambda: len(stored()) == intake.MAX_UNFINISHED)
+        eventually(lambda: len(stored()) == scheduler.MAX_UNFINISHED)
         assert replica.send("POST", "/evaluate", content=b"", headers=MULTIPART).status_code == 429
     eventually(lambda: not replica.leftovers())
 

@@ -18,11 +18,14 @@ from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, Field
 
 from posewire.evaluation.result import Stage
-from posewire_protocol.whole_files import replacing
+from posewire.service.state import read_model
+from posewire_models.whole_files import replacing
 
-ID_PATTERN = "^[0-9a-f]{16}$"
+_ID_HEX_DIGITS = 16
+ID_PATTERN = f"^[0-9a-f]{{{_ID_HEX_DIGITS}}}$"
 KEPT_JOBS = 50
-DIED = "the server stopped before the job ended; start it again"
+NAMED_FILES = 3  # enough to tell one job from another in a list
+SERVER_STOPPED = "the server stopped before the job ended; start it again"
 
 
 class Job(BaseModel):
@@ -31,15 +34,24 @@ class Job(BaseModel):
     id: str
     state: Literal["uploading", "queued", "running", "done", "failed", "cancelled"] = "uploading"
     created_at: float = Field(description="Unix time")
+    file_names: list[str] = Field(default=[], description=f"Of its first {NAMED_FILES} files")
+    file_count: int | None = None
+    options: dict[str, str | bool | float] = Field(default={}, description="Those that are not at their defaults")
     stage: Stage | None = None
     done: int = Field(default=0, description="Of the stage's files, while reading, or else of its frames")
     total: int = 0
+    mpjpe_mm: float | None = Field(default=None, description="The result's")
     error: str | None = None
     error_status: int | None = Field(default=None, description="The status that `POST /evaluate` would have given")
 
     @property
     def has_ended(self) -> bool:
         return self.state in ("done", "failed", "cancelled")
+
+    def fail(self, status: int, cause: str) -> None:
+        self.state = "failed"
+        self.error_status = status
+        self.error = cause
 
 
 def try_lock(path: Path) -> BaseFileLock | None:
@@ -53,26 +65,40 @@ def try_lock(path: Path) -> BaseFileLock | None:
 
 
 class JobFolder:
+    """One job's files. Only the holder of its lock, and that server's worker, write the job."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.lock_file = path, path.with_suffix(".lock")
-        self.scratch, self.cancel_flag, self.result = path / "scratch", path / "cancel", path / "result.json"
+        self.path = path
+        self.scratch = path / "scratch"
+        self.cancel_flag = path / "cancel"
+        self.result = path / "result.json"
+        self._job_file = path / "job.json"
+        self._lock_file = path.with_suffix(".lock")
+        self._lock: BaseFileLock | None = None
+
+    def try_lock(self) -> bool:
+        self._lock = try_lock(self._lock_file)
+        return self._lock is not None
+
+    def unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+        self._lock = None
+        with suppress(OSError):
+            self._lock_file.unlink()
 
     def read(self) -> Job | None:
-        try:
-            return Job.model_validate_json((self.path / "job.json").read_bytes())
-        except (OSError, ValueError):
-            return None
+        return read_model(self._job_file, Job)
 
-    def update(self, job: Job, **changes: object) -> Job:
-        job = job.model_copy(update=changes)
-        with replacing(self.path / "job.json") as path:
+    def write(self, job: Job) -> None:
+        with replacing(self._job_file) as path:
             path.write_text(job.model_dump_json(), "utf-8")
-        return job
 
-    def end(self, job: Job, **changes: object) -> Job:
+    def write_ended(self, job: Job) -> None:
         """The uploads are gone by the time that anybody reads that the job has ended."""
         shutil.rmtree(self.scratch, ignore_errors=True)
-        return self.update(job, **changes)
+        with suppress(OSError):  # readers then find an unlocked job that has not ended, and report it as failed
+            self.write(job)
 
     def cancel(self) -> None:
         with suppress(FileNotFoundError):  # it has just been removed
@@ -81,44 +107,51 @@ class JobFolder:
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def unlock(self, lock: BaseFileLock) -> None:
-        lock.release()
-        with suppress(OSError):
-            self.lock_file.unlink()
-
 
 class Jobs:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder.absolute()
+        self._folder = folder.absolute()
 
-    def create(self) -> tuple[JobFolder, Job, BaseFileLock]:
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        folder = JobFolder(self.folder / secrets.token_hex(8))
-        lock = try_lock(folder.lock_file)
-        assert lock
-        folder.scratch.mkdir(parents=True)
-        return folder, folder.update(Job(id=folder.path.name, created_at=time.time())), lock
+    def folder_of(self, job_id: str) -> JobFolder:
+        return JobFolder(self._folder / job_id)
+
+    def create(self) -> tuple[JobFolder, Job]:
+        """The folder is locked, and the caller must unlock it."""
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        job = Job(id=secrets.token_hex(_ID_HEX_DIGITS // 2), created_at=time.time())
+        folder = self.folder_of(job.id)
+        folder.try_lock()  # nobody else knows the id yet
+        try:
+            folder.scratch.mkdir(parents=True)
+            folder.write(job)
+        except OSError:
+            folder.remove()
+            folder.unlock()
+            raise
+        return folder, job
 
     def find(self, job_id: str) -> Job | None:
         """The job as it is now. One whose server has died is ended here."""
-        folder = JobFolder(self.folder / job_id)
+        folder = self.folder_of(job_id)
         job = folder.read()
-        if not folder.path.is_dir() or (job and job.has_ended) or not (lock := try_lock(folder.lock_file)):
+        if (job and job.has_ended) or not folder.path.is_dir() or not folder.try_lock():
             return job
         try:
-            if not (job := folder.read()):  # its server may have ended it a moment ago
+            job = folder.read()  # its server may have ended it a moment ago
+            if job is None:
                 folder.remove()
             elif not job.has_ended:
-                job = folder.end(job, state="failed", error=DIED, error_status=503)
+                job.fail(503, SERVER_STOPPED)
+                folder.write_ended(job)
             return job
         finally:
-            folder.unlock(lock)
+            folder.unlock()
 
     def sweep(self) -> list[Job]:
         """All jobs, the newest first, after ending those of dead servers and dropping the oldest results."""
-        found = filter(None, (self.find(path.name) for path in self.folder.glob("[0-9a-f]" * 16)))
-        jobs = sorted(found, key=lambda job: -job.created_at)
+        found = (self.find(path.name) for path in self._folder.glob("[0-9a-f]" * _ID_HEX_DIGITS))
+        jobs = sorted(filter(None, found), key=lambda job: job.created_at, reverse=True)
         surplus = [job for job in jobs if job.has_ended][KEPT_JOBS:]
         for job in surplus:
-            JobFolder(self.folder / job.id).remove()
+            self.folder_of(job.id).remove()
         return [job for job in jobs if job not in surplus]

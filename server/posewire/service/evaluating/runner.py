@@ -8,46 +8,66 @@ from contextlib import suppress
 
 from filelock import BaseFileLock
 
-from posewire.service.evaluating.jobs import DIED, Job, JobFolder, try_lock
-from posewire.service.evaluating.order import ORDER_FILE, REFUSAL_FILE, Order
+from posewire.service.evaluating.jobs import SERVER_STOPPED, Job, JobFolder, try_lock
+from posewire.service.evaluating.worker_input import DISK_FULL_EXIT_STATUS, INPUT_FILE, REFUSAL_FILE, WorkerInput
 
 RUNNING_AT_ONCE = 2  # among all replicas
 NICENESS = 10
 POLL_S = 0.05
 _CRASHED = "the evaluation stopped unexpectedly, perhaps for lack of memory; the server's log may say more"
+_DISK_FULL = "the server's disk is full; delete some recordings or results, and start it again"
 
 
-async def run(folder: JobFolder, job: Job, order: Order, lock: BaseFileLock) -> Job:
-    """The job as it ended. Its lock is released."""
-    ending: dict[str, object] = {"state": "failed", "error": DIED, "error_status": 503}
-    slot, process = None, None
+async def run(folder: JobFolder, job: Job, worker_input: WorkerInput) -> Job:
+    """The job as it ended. Its folder is unlocked."""
     try:
-        (folder.scratch / ORDER_FILE).write_text(order.model_dump_json(), "utf-8")
-        while not folder.cancel_flag.exists() and (process is None or process.poll() is None):
-            if process is None and (slot := _free_slot(folder)):
-                folder.update(job, state="running")
-                process = _start(folder)
-            await asyncio.sleep(POLL_S)
-        ending = _ending(folder)
+        exit_status = await _run_worker(folder, job, worker_input)
+        job = folder.read() or job  # with the worker's progress
+        _record_outcome(folder, job, exit_status)
+    except OSError as error:
+        job.fail(507, f"the server cannot run the job: {error.strerror}")
     finally:
-        if process:
-            process.kill()
-            await asyncio.to_thread(process.communicate)
-        if slot:
-            slot.release()
+        if not job.has_ended:  # this task was cancelled
+            job.fail(503, SERVER_STOPPED)
         try:
-            job = await asyncio.to_thread(folder.end, folder.read() or job, **ending)
+            await asyncio.to_thread(folder.write_ended, job)
         finally:
-            folder.unlock(lock)
+            folder.unlock()
     return job
 
 
-def _free_slot(folder: JobFolder) -> BaseFileLock | None:
-    slots = (try_lock(folder.path.with_name(f"slot-{number}.lock")) for number in range(RUNNING_AT_ONCE))
-    return next(filter(None, slots), None)
+async def _run_worker(folder: JobFolder, job: Job, worker_input: WorkerInput) -> int | None:
+    """Its exit status, or None if the job was cancelled first."""
+    (folder.scratch / INPUT_FILE).write_text(worker_input.model_dump_json(), "utf-8")
+    slot = await _wait_for_slot(folder)
+    if slot is None:
+        return None
+    try:
+        job.state = "running"
+        folder.write(job)
+        process = _start_worker(folder)
+        try:
+            while process.poll() is None and not folder.cancel_flag.exists():
+                await asyncio.sleep(POLL_S)
+            return process.returncode
+        finally:
+            process.kill()
+            await asyncio.to_thread(process.communicate)
+    finally:
+        slot.release()
 
 
-def _start(folder: JobFolder) -> subprocess.Popen[bytes]:
+async def _wait_for_slot(folder: JobFolder) -> BaseFileLock | None:
+    """One of the lock files that limit how many jobs run at once, or None if the job is cancelled first."""
+    while not folder.cancel_flag.exists():
+        for number in range(RUNNING_AT_ONCE):
+            if slot := try_lock(folder.path.with_name(f"slot-{number}.lock")):
+                return slot
+        await asyncio.sleep(POLL_S)
+    return None
+
+
+def _start_worker(folder: JobFolder) -> subprocess.Popen[bytes]:
     """At low priority, so that live rooms come first, and with its temporary files among the job's own."""
     settings = {"TMPDIR": str(folder.scratch), "OPENBLAS_NUM_THREADS": "1", "OPENCV_FFMPEG_LOGLEVEL": "-8"}
     process = subprocess.Popen(
@@ -63,11 +83,17 @@ def _start(folder: JobFolder) -> subprocess.Popen[bytes]:
     return process
 
 
-def _ending(folder: JobFolder) -> dict[str, object]:
+def _record_outcome(folder: JobFolder, job: Job, exit_status: int | None) -> None:
+    refusal_file = folder.scratch / REFUSAL_FILE
     if folder.result.exists():
-        return {"state": "done", "stage": None, "done": (job := folder.read()) and job.total}
-    if folder.cancel_flag.exists():
-        return {"state": "cancelled"}
-    if (refusal := folder.scratch / REFUSAL_FILE).exists():
-        return {"state": "failed", "error": refusal.read_text("utf-8"), "error_status": 422}
-    return {"state": "failed", "error": _CRASHED, "error_status": 500}
+        job.state = "done"
+        job.stage = None
+        job.done = job.total
+    elif folder.cancel_flag.exists():
+        job.state = "cancelled"
+    elif exit_status == DISK_FULL_EXIT_STATUS:
+        job.fail(507, _DISK_FULL)
+    elif refusal_file.exists():
+        job.fail(422, refusal_file.read_text("utf-8"))
+    else:
+        job.fail(500, _CRASHED)
