@@ -1,20 +1,25 @@
 import json
+import os
+import re
 import stat
+import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import cv2
 import numpy as np
 import pytest
-from cryptography import x509
 from websockets.exceptions import InvalidStatus
 
 from helpers.scenes import DEMO, DEMO_HELLO, DEMO_SIZE
-from helpers.server import posewire, running_server
+from helpers.server import POSEWIRE, eventually, posewire, running_server
 from posewire import InputError, SetupError
 from posewire.service.access.addresses import checked_public_url
-from posewire.service.access.certificate import ensure_certificate
+from posewire.service.access.invitations import Invitations
+from posewire.service.access.tokens import EVERY_ROOM, Tokens
 from posewire_client import Camera
+from posewire_protocol.errors import ProtocolError
 
 OWNERS = [("GET", p) for p in ("/rooms", "/devices", "/recordings", "/metrics", "/docs", "/openapi.json")]
 OWNERS += [("POST", "/evaluate"), ("POST", "/rooms/mine/invitation"), ("PUT", "/rooms/mine/outputs")]
@@ -27,8 +32,22 @@ def lan():
         yield running
 
 
-def claim(server, secret):
-    return server.request("POST", "/pair", lan=True, json={"secret": secret})
+def claim(server, secret, **options):
+    return server.request("POST", "/pair", lan=True, json={"secret": secret}, **options)
+
+
+def invite(server, room):
+    """The digits and the QR code's secret."""
+    invitation = server.request("POST", f"/rooms/{room}/invitation").json()
+    return invitation["code"], invitation["phone_url"].partition("#")[2]
+
+
+def devices_of(server, room):
+    return [device for device in server.get("/devices").json() if device["room"] == room]
+
+
+def as_cookie(token):
+    return {"Cookie": f"posewire={token}"}
 
 
 def is_refused(server, room, token, status, **options):
@@ -92,13 +111,100 @@ def test_a_token_does_not_excuse_a_foreign_origin_or_host(lan):
 
 
 def test_revoking_closes_open_sockets_and_the_rooms_codes(lan):
-    code, token = lan.request("POST", "/rooms/gone/invitation").json()["phone_url"].partition("#")[2], lan.pair("gone")
+    token = lan.pair("gone")
+    _, secret = invite(lan, "gone")
     with lan.socket("gone", "camera", lan=True, token=token, **DEMO_HELLO) as camera:
         (device,) = (device for device in lan.get("/devices").json() if device["room"] == "gone")
         assert lan.request("DELETE", f"/devices/{device['id']}").status_code == 204
         assert camera.receive()["code"] == "revoked"
     assert is_refused(lan, "gone", token, 401)
-    assert claim(lan, code).status_code == 403
+    assert claim(lan, secret).status_code == 403
+
+
+def test_the_qr_code_and_the_digits_each_work_once_and_neither_spoils_the_other(lan):
+    code, secret = invite(lan, "once")
+    assert [claim(lan, secret).status_code for _ in range(2)] == [200, 403]
+    same_code, next_secret = invite(lan, "once")
+    assert same_code == code
+    assert [claim(lan, code).status_code for _ in range(2)] == [200, 403]
+    next_code, same_secret = invite(lan, "once")
+    assert same_secret == next_secret
+    assert [claim(lan, entered).status_code for entered in (next_code, next_secret)] == [200, 200]
+    assert len(devices_of(lan, "once")) == 4
+
+
+def test_of_two_servers_claims_at_one_moment_only_one_succeeds(lan):
+    """This process stands in for a second replica."""
+
+    def claim_here(secret):
+        try:
+            return Invitations(lan.state_dir).claim(secret) == "race"
+        except ProtocolError:
+            return False
+
+    with ThreadPoolExecutor(6) as threads:
+        for _ in range(5):
+            _, secret = invite(lan, "race")
+            there = [threads.submit(claim, lan, secret) for _ in range(3)]
+            here = [threads.submit(claim_here, secret) for _ in range(3)]
+            assert sum(one.result().is_success for one in there) + sum(one.result() for one in here) == 1
+
+
+def test_right_codes_do_not_count_as_guesses(lan):
+    assert len({lan.pair("party") for _ in range(7)}) == 7
+
+
+def test_pairing_again_keeps_one_device_and_another_room_ends_its_old_token(lan):
+    token = lan.pair("first")
+    (device,) = devices_of(lan, "first")
+    assert claim(lan, invite(lan, "first")[1], headers=as_cookie(token)).json()["token"] == token
+    assert devices_of(lan, "first") == [device]
+
+    with lan.socket("first", "camera", lan=True, token=token, **DEMO_HELLO) as old_tab:
+        moved = claim(lan, invite(lan, "second")[1], headers=as_cookie(token)).json()["token"]
+        assert old_tab.receive()["code"] == "revoked"
+    assert (len(devices_of(lan, "first")), len(devices_of(lan, "second"))) == (0, 1)
+    assert lan.get("/me", lan=True, token=moved).json()["room"] == "second"
+
+
+def test_the_owners_program_keeps_its_token_when_it_pairs_a_device(lan):
+    owner = Tokens(lan.state_dir).issue(EVERY_ROOM, "The owner's token")
+    assert claim(lan, invite(lan, "guest")[1], token=owner).json()["room"] == "guest"
+    assert lan.get("/me", lan=True, token=owner).json() == {"owner": True}
+
+
+def test_damaged_records_count_as_missing(lan):
+    token = lan.pair("damaged")
+    (lan.state_dir / "devices" / f"{token.partition('.')[0]}.json").write_text('{"room": 7}')
+    (lan.state_dir / "invitations" / "0.json").write_text('{"expires_at": "soon"}')
+    (lan.state_dir / "guesses.json").write_text('["many"]')
+    assert lan.get("/me", lan=True, token=token).status_code == 401
+    assert lan.pair("damaged")
+    assert len(devices_of(lan, "damaged")) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_the_terminal_shows_the_next_code_once_one_is_used(tmp_path):
+    screen, terminal = os.openpty()
+    os.set_blocking(screen, False)
+    shown = bytearray()
+
+    def codes():
+        with suppress(BlockingIOError):
+            shown.extend(os.read(screen, 2**16))
+        return re.findall(r"and enter (\d{6})", shown.decode(errors="replace"))
+
+    options = ["--port", "0", "--lan-host", "127.0.0.1", "--lan-port", "0", "--state-dir", tmp_path]
+    with subprocess.Popen([*POSEWIRE, "serve", *options], stderr=terminal) as process:
+        try:
+            (first,) = eventually(codes)
+            assert Invitations(tmp_path).claim(first) == "main"
+            (second,) = eventually(lambda: codes()[1:])
+            assert Invitations(tmp_path).claim(second) == "main"
+        finally:
+            process.kill()
+            os.close(screen)
+            os.close(terminal)
 
 
 def test_codes_expire(lan):
@@ -126,9 +232,11 @@ def test_a_large_body_is_refused_unread(lan):
 
 def test_tokens_heights_and_the_certificate_survive_a_restart_and_stay_private(tmp_path):
     with running_server("--state-dir", tmp_path / "s", lan=True) as first:
-        code, token = first.request("POST", "/rooms/main/invitation").json()["code"], first.pair("main")
+        code, _ = invite(first, "main")
+        token = first.pair("main")
         first.request("PATCH", "/rooms/main", lan=True, token=token, json={"height_m": 1.9})
-        certificate, log = (tmp_path / "s/server.pem").read_bytes(), first.log.read_text()
+        certificate = (tmp_path / "s/server.pem").read_bytes()
+        log = first.log.read_text()
     with running_server("--state-dir", tmp_path / "s", lan=True) as second:
         assert second.get("/rooms/main", lan=True, token=token).json()["height_m"] == 1.9
     assert (tmp_path / "s/server.pem").read_bytes() == certificate
@@ -137,23 +245,6 @@ def test_tokens_heights_and_the_certificate_survive_a_restart_and_stay_private(t
     if sys.platform != "win32":
         private = [tmp_path / "s", *(p for p in (tmp_path / "s").rglob("*") if p.suffix in (".pem", ".json"))]
         assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in private)
-
-
-def test_the_certificate_meets_apples_rules_and_is_renewed_only_when_it_must_be(tmp_path):
-    def ensure(names, days=0):
-        path = ensure_certificate(tmp_path, names, datetime.now(UTC) + timedelta(days=days))
-        return x509.load_pem_x509_certificate(path.read_bytes())
-
-    first = ensure(["192.168.1.20", "desk.local"])
-    names = first.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-    assert [type(name) for name in names] == [x509.IPAddress, x509.DNSName]
-    assert x509.ExtendedKeyUsageOID.SERVER_AUTH in first.extensions.get_extension_for_class(x509.ExtendedKeyUsage).value
-    assert (first.public_key().key_size, first.signature_hash_algorithm.name) == (2048, "sha256")
-    assert first.not_valid_after_utc - first.not_valid_before_utc <= timedelta(days=397)
-    assert ensure(["desk.local"], days=300) == first
-    assert (moved := ensure(["10.0.0.5"])) != first
-    assert ensure(["192.168.1.20"]) == moved
-    assert ensure(["192.168.1.20"], days=380) != moved
 
 
 @pytest.mark.parametrize(

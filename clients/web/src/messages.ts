@@ -108,7 +108,7 @@ export interface Identity {
   room?: string;
 }
 
-/** Two ways into a room, which expire together. */
+/** Two ways into a room, which expire together. Each works once. */
 export interface Invitation {
   room: string;
   phone_url: string;
@@ -119,14 +119,14 @@ export interface Invitation {
   expires_in_s: number;
 }
 
-/** A six-digit code, or the invitation from a QR code's fragment. */
-export interface Claim {
+/** A six-digit code, or the secret from a QR code's fragment. */
+export interface PairingRequest {
   secret: string;
   name?: string;
 }
 
 /** What pairing gives. Browsers get the token as a cookie too. */
-export interface Pass {
+export interface Pairing {
   room: string;
   token: string;
 }

@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 from posewire_protocol.api.request import Request
 
+UNNAMED_DEVICE = "A device"
+
 
 class Identity(BaseModel):
     """Who is asking: the owner, or a device that is paired with one room."""
@@ -15,7 +17,7 @@ class Identity(BaseModel):
 
 
 class Invitation(BaseModel):
-    """Two ways into a room, which expire together."""
+    """Two ways into a room, which expire together. Each works once."""
 
     room: str
     phone_url: str
@@ -26,14 +28,14 @@ class Invitation(BaseModel):
     expires_in_s: float
 
 
-class Claim(Request):
-    """A six-digit code, or the invitation from a QR code's fragment."""
+class PairingRequest(Request):
+    """A six-digit code, or the secret from a QR code's fragment."""
 
     secret: Annotated[str, Field(min_length=1, max_length=1024)]
-    name: Annotated[str, Field(max_length=80)] = "A device"
+    name: Annotated[str, Field(max_length=80)] = UNNAMED_DEVICE
 
 
-class Pass(BaseModel):
+class Pairing(BaseModel):
     """What pairing gives. Browsers get the token as a cookie too."""
 
     room: str

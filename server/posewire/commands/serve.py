@@ -15,7 +15,9 @@ from posewire_models.runtime import PROVIDER_VARIABLE
 from posewire_protocol import messages
 from posewire_protocol.api.rooms import RoomChange
 
-_OUTPUTS, _SERVERS = "VRChat and VMC", "Behind a proxy"
+# Headings in the help.
+_OUTPUTS = "VRChat and VMC"
+_SERVERS = "Behind a proxy"
 
 
 def serve(
@@ -73,33 +75,55 @@ def serve(
     os.environ[PROVIDER_VARIABLE] = provider
     outputs = output_options(vrchat, vrchat_address, vrchat_trackers, vmc, vmc_address)
     height = RoomChange(height_m=height).height_m
-    room, state_dir = messages.checked_room(room), state.open_state_dir(state_dir.absolute())
+    room = messages.checked_room(room)
+    state_dir = state.open_state_dir(state_dir.absolute())
+
     plain = listen(host, port, "try another --port")
     secure = None if no_lan else listen(lan_host, lan_port, "try another --lan-port, or --no-lan")
-    lan_port = secure.getsockname()[1] if secure else 0
-    public_url = public_url and addresses.checked_public_url(public_url, lan_port)
-    reached = addresses.Addresses(
-        lan_host, lan_port, public_url or (addresses.announced(state_dir) if replica else None)
-    )
+    secure_port = secure.getsockname()[1] if secure else None
+    if public_url:
+        public_url = addresses.checked_public_url(public_url, secure_port or lan_port)
+    elif replica:
+        public_url = addresses.announced(state_dir)
+    lan_addresses = addresses.Addresses(lan_host, secure_port, public_url)
+
     tokens = Tokens(state_dir)
-    lan_address = secure.getsockname()[0] if secure else None
-    settings = Settings(state_dir, model, detector_dir, demo, replica, max_rooms, room, height, outputs, lan_address)
-    listeners = Listeners(app := create_app(settings, tokens, reached), tokens, reached, state_dir)
+    settings = Settings(
+        state_dir=state_dir,
+        model=model,
+        detector_dir=detector_dir,
+        demo=demo,
+        is_replica=replica,
+        max_rooms=max_rooms,
+        room=room,
+        height_m=height,
+        outputs=outputs,
+        lan_host=secure.getsockname()[0] if secure else None,
+    )
+    app = create_app(settings, tokens, lan_addresses)
+    listeners = Listeners(app, tokens, lan_addresses, state_dir)
     listeners.add_plain(plain, private_network)
+    if secure and replica:
+        listeners.add_proxied(secure)
+    elif secure:
+        listeners.add_secure(secure)
 
     url = addresses.url_of("http", "127.0.0.1" if host == "0.0.0.0" else host, plain.getsockname()[1])
     if secure:
-        (listeners.add_proxied if replica else listeners.add_secure)(secure)
-        console.print(
-            f"Phones and headsets connect at {reached.urls[0]}; the dashboard or `posewire pair` has the code."
-        )
-        if console.is_terminal:  # anything else is a log, which no code may enter
-            pair.show(Invitations(state_dir).invite(room, reached.urls))
-    state.write_json(state_dir / pair.LAST_URLS, reached.urls or [url])
+        lan_url = lan_addresses.urls[0]
+        console.print(f"Phones and headsets connect at {lan_url}; the dashboard or `posewire pair` has the code.")
+    try:
+        state.write_json(state_dir / pair.LAST_URLS_FILE, lan_addresses.urls or [url])
+        if secure and console.is_terminal:  # anything else is a log, which no code may enter
+            pair.keep_showing(Invitations(state_dir), room, lan_addresses)
+    except OSError as error:
+        cure = "To make room, delete recordings on the dashboard."
+        console.print(f"Nothing can be stored in {state_dir} ({error.strerror}). {cure}", style="yellow")
     if not (addresses.is_loopback(host) or private_network):
         console.print(f"--host {host} needs the owner's token, from: posewire pair --owner")
     console.print(f"The detector runs on {app.state.provider}.")
     console.print(f"Posewire's dashboard is at {url}  (Ctrl+C stops it)", style="bold")
-    if demo and sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
+    has_display = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+    if demo and has_display and sys.stdout.isatty():
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     listeners.run()

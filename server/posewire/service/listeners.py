@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,29 +18,36 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from websockets.exceptions import InvalidState
 
 from posewire.service.access.addresses import Addresses, is_loopback
-from posewire.service.access.certificate import ensure_certificate
 from posewire.service.access.guard import Guard
+from posewire.service.access.tls import ServerTls
 from posewire.service.access.tokens import Tokens
+from posewire.service.event_loop import new_event_loop
 from posewire_protocol import messages
 from posewire_protocol.errors import SetupError
 
-_LOOK_AROUND_S = 20
+_BACKLOG = 1024  # connections; a dead replica's devices all arrive at once
+_SEND_BUFFER_BYTES = 2**16  # left alone, the kernel would queue minutes of stale poses for a stalled viewer
+_PING_EVERY_S = 10
+_SHUTDOWN_TIMEOUT_S = 2  # for requests that are under way
+_REFRESH_EVERY_S = 20  # the computer's addresses, and the certificate
+_RETRY_EVERY_S = 2  # the same, while the certificate cannot be stored
 
 
 def listen(host: str, port: int, advice: str) -> socket.socket:
+    """A listening socket. `advice` ends the error if there can be none."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=1024)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise SetupError(f"cannot listen on {host}:{port} ({cause}); {advice}") from None
-    # Accepted sockets inherit both. Left alone, the kernel would queue minutes of stale poses for a stalled viewer.
+    # Accepted sockets inherit both.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**16)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
     return listener
 
 
-class _Sockets(WebSocketsSansIOProtocol):
+class _WebSocketProtocol(WebSocketsSansIOProtocol):
     def shutdown(self) -> None:
         """uvicorn's own fails on a socket that its peer has just closed, and then closes none of the others."""
         try:
@@ -49,7 +57,7 @@ class _Sockets(WebSocketsSansIOProtocol):
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, guard: ASGIApp, listener: socket.socket, certificate: Path | None = None) -> None:
+    def __init__(self, guard: ASGIApp, listener: socket.socket, tls_context: ssl.SSLContext | None = None) -> None:
         config = uvicorn.Config(
             guard,
             interface="asgi3",
@@ -57,13 +65,14 @@ class _Server(uvicorn.Server):
             log_level="error",  # warnings would let any stranger fill the log
             proxy_headers=False,
             server_header=False,
-            ssl_certfile=certificate,
-            ws=_Sockets,
+            ws=_WebSocketProtocol,
             ws_max_size=messages.MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
-            ws_ping_interval=10,
-            timeout_graceful_shutdown=2,
+            ws_ping_interval=_PING_EVERY_S,
+            timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT_S,
         )
+        config.load()
+        config.ssl = tls_context  # uvicorn would make its own only from a file, which may not be there yet
         super().__init__(config)
         self.listener = listener
 
@@ -73,27 +82,39 @@ class _Server(uvicorn.Server):
 
 
 class Listeners:
+    """The servers of one app, each behind a guard of its own."""
+
     def __init__(self, app: FastAPI, tokens: Tokens, addresses: Addresses, state_dir: Path) -> None:
-        self._app, self._tokens, self._addresses, self._state_dir = app, tokens, addresses, state_dir
+        self._app = app
+        self._tokens = tokens
+        self._addresses = addresses
+        self._state_dir = state_dir
         self._servers: list[_Server] = []
-        self._chain = b""
+        self._tls: ServerTls | None = None
 
     def add_plain(self, listener: socket.socket, is_private: bool) -> Guard:
-        is_local = is_loopback(listener.getsockname()[0])
-        guard = Guard(self._app, self._tokens, is_local or is_private, is_loopback if is_local else self._is_our_host)
+        """The owner's listener. Beyond loopback, it is trusted only if its network `is_private`."""
+        if is_loopback(listener.getsockname()[0]):
+            guard = Guard(self._app, self._tokens, is_trusted=True, is_our_host=is_loopback)
+        else:
+            guard = Guard(self._app, self._tokens, is_trusted=is_private, is_our_host=self._is_our_host)
         self._servers.append(_Server(guard, listener))
         return guard
 
     def add_secure(self, listener: socket.socket) -> None:
-        certificate = ensure_certificate(self._state_dir, self._addresses.certified)
-        self._servers.append(_Server(Guard(self._app, self._tokens, False, self._is_our_host), listener, certificate))
+        """The HTTPS listener, for phones and headsets."""
+        self._tls = ServerTls(self._state_dir, self._addresses)
+        self._tls.renew()
+        self._tls.load()
+        self._servers.append(_Server(self._guard_for_devices(), listener, self._tls.context))
 
     def add_proxied(self, listener: socket.socket) -> None:
         """A replica's listener for phones and headsets, whose HTTPS has ended at the proxy."""
-        guard = Guard(self._app, self._tokens, False, self._is_our_host)
+        guard = self._guard_for_devices()
 
         async def as_https(scope: Scope, receive: Receive, send: Send) -> None:
-            await guard({**scope} | {"scheme": "wss" if scope["type"] == "websocket" else "https"}, receive, send)
+            scheme = "wss" if scope["type"] == "websocket" else "https"
+            await guard({**scope, "scheme": scheme}, receive, send)
 
         self._servers.append(_Server(as_https, listener))
 
@@ -102,32 +123,34 @@ class Listeners:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
         gc.freeze()  # a full collection would otherwise walk every module, and hold all rooms up meanwhile
-        with asyncio.Runner(loop_factory=self._servers[0].config.get_loop_factory()) as runner:
+        with asyncio.Runner(loop_factory=new_event_loop) as runner:
             runner.run(self._serve())
 
+    def _guard_for_devices(self) -> Guard:
+        return Guard(self._app, self._tokens, is_trusted=False, is_our_host=self._is_our_host)
+
     def _is_our_host(self, host: str) -> bool:
-        return host in self._addresses.accepted or is_loopback(host)
+        return host in self._addresses.accepted_hosts or is_loopback(host)
 
     def _stop(self, *_: object) -> None:
         for server in self._servers:
-            server.force_exit, server.should_exit = server.should_exit, True
+            server.force_exit = server.should_exit  # a second signal waits for nothing
+            server.should_exit = True
 
     async def _serve(self) -> None:
         async with self._app.router.lifespan_context(self._app):
-            watching = asyncio.create_task(self._keep_certified())
+            refreshing = asyncio.create_task(self._keep_refreshing())
             await asyncio.gather(*(server.serve([server.listener]) for server in self._servers))
-            watching.cancel()
+            refreshing.cancel()
 
-    async def _keep_certified(self) -> None:
-        """Renew the certificate before it expires, and when the computer gets another address."""
+    async def _keep_refreshing(self) -> None:
+        """Follow the computer to other networks, and renew the certificate when it is due."""
         while True:
-            await asyncio.sleep(_LOOK_AROUND_S)
+            await asyncio.sleep(_RETRY_EVERY_S if self._tls and self._tls.is_failing else _REFRESH_EVERY_S)
             try:
                 await asyncio.to_thread(self._addresses.refresh)
-                for context in filter(None, (server.config.ssl for server in self._servers)):
-                    path = await asyncio.to_thread(ensure_certificate, self._state_dir, self._addresses.certified)
-                    if (chain := path.read_bytes()) != self._chain:
-                        context.load_cert_chain(path)
-                        self._chain = chain
+                if self._tls:
+                    await asyncio.to_thread(self._tls.renew)
+                    self._tls.load()
             except OSError as error:
-                logging.getLogger("posewire").error("The certificate could not be renewed: %s", error)
+                logging.getLogger("posewire").error("The addresses or the certificate cannot be read: %s", error)

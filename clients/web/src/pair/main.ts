@@ -1,6 +1,6 @@
 import { call } from "../common/api";
 import { element, make, reporting, setText } from "../common/dom";
-import type { Claim } from "../messages";
+import type { PairingRequest } from "../messages";
 
 const DIGITS = 6;
 const DEVICES = ["Quest", "Pico", "iPhone", "iPad", "Android", "Windows", "Mac", "Linux"];
@@ -11,7 +11,7 @@ async function claim(secret: string): Promise<void> {
   const name = DEVICES.find((device) => navigator.userAgent.includes(device));
   field.readOnly = true;
   await reporting("problem", async () => {
-    await call("POST", "/pair", { secret, name } satisfies Claim);
+    await call("POST", "/pair", { secret, name } satisfies PairingRequest);
     location.replace(forPhone ? "/phone" : "/headset");
   });
   field.readOnly = false;

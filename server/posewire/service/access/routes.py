@@ -7,37 +7,39 @@ from fastapi.responses import FileResponse
 
 from posewire.service.access.addresses import Addresses
 from posewire.service.access.certificate import AUTHORITY_FILE
-from posewire.service.access.guard import COOKIE, caller_of
+from posewire.service.access.guard import COOKIE, bearer_token_of, caller_of, token_of
 from posewire.service.access.invitations import Invitations
-from posewire.service.access.tokens import Tokens
+from posewire.service.access.tokens import EVERY_ROOM, Tokens
 from posewire.service.problems import failures
 from posewire.service.room_routes import RoomName
-from posewire_protocol.api.access import Claim, Identity, Invitation, PairedDevice, Pass
+from posewire_protocol.api.access import UNNAMED_DEVICE, Identity, Invitation, PairedDevice, Pairing, PairingRequest
 from posewire_protocol.errors import ProtocolError
 
-_COOKIE_LASTS_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
+_COOKIE_LIFETIME_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
 
 
 def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses) -> APIRouter:
-    router, invitations = APIRouter(tags=["Pairing"]), Invitations(state_dir)
+    router = APIRouter(tags=["Pairing"])
+    invitations = Invitations(state_dir)
 
-    @router.post("/rooms/{room}/invitation", responses=failures(409))
+    @router.post("/rooms/{room}/invitation", responses=failures(409, 507))
     def invite(room: RoomName) -> Invitation:
-        """A QR code for the phone, and a code for the headset."""
+        """A QR code for the phone, and a code for the headset. Each works once, so ask again for the next."""
         if not addresses.urls:
             raise HTTPException(409, "The server was started with --no-lan, so phones and headsets cannot reach it.")
         return invitations.invite(room, addresses.urls)
 
-    @router.post("/pair", responses=failures(400, 403, 429))
-    def pair(claim: Claim, request: Request, response: Response) -> Pass:
-        """Trade an invitation for a token."""
+    @router.post("/pair", responses=failures(400, 403, 429, 507))
+    def pair(body: PairingRequest, request: Request, response: Response) -> Pairing:
+        """Trade a code for a token. A device that is paired already stays one device."""
         try:
-            room = invitations.claim(claim.secret)
+            room = invitations.claim(body.secret)
         except ProtocolError as error:
             raise HTTPException(429 if error.code == "too_many_guesses" else 403, str(error)) from None
-        token = tokens.issue(room, "".join(filter(str.isprintable, claim.name)).strip() or "A device")
+        name = "".join(filter(str.isprintable, body.name)).strip() or UNNAMED_DEVICE
+        token = _token_for(request, room, name, tokens)
         _set_cookie(request, response, token)
-        return Pass(room=room, token=token)
+        return Pairing(room=room, token=token)
 
     @router.get("/me", response_model_exclude_none=True)
     async def me(request: Request, response: Response) -> Identity:
@@ -45,35 +47,52 @@ def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses) -> APIR
         caller = caller_of(request)
         if caller.device and COOKIE in request.cookies:
             _set_cookie(request, response, request.cookies[COOKIE])
-        return Identity(
-            owner=caller.is_owner, room=caller.device.room if caller.device and not caller.is_owner else None
-        )
+        if caller.device and not caller.is_owner:
+            return Identity(owner=False, room=caller.device.room)
+        return Identity(owner=caller.is_owner)
 
     @router.get("/devices")
     def devices() -> list[PairedDevice]:
         """Everything that holds a token."""
         return tokens.devices()
 
-    @router.delete("/devices/{device_id}", status_code=204, responses=failures(404))
+    @router.delete("/devices/{device_id}", status_code=204, responses=failures(404, 507))
     def revoke(device_id: str) -> None:
         """End a token, the sockets that it opened, and the room's codes, with which the device could pair again."""
         device = next((device for device in tokens.devices() if device.id == device_id), None)
         if device is None:
             raise HTTPException(404, "No paired device has that id.")
-        invitations.cancel(device.room)
-        tokens.revoke(device)
+        try:
+            invitations.cancel(device.room)
+        finally:  # whatever the disk does to the codes, the token must go
+            tokens.revoke(device)
 
     @router.get("/certificate.crt", response_class=FileResponse, responses=failures(404))
     def certificate() -> FileResponse:
         """The authority behind the HTTPS certificate, for a device or program to trust."""
         if not (state_dir / AUTHORITY_FILE).exists():
-            raise HTTPException(404, "The server was started with --no-lan, so it has no certificate.")
+            raise HTTPException(404, "The server has no certificate: it was started with --no-lan, or on a full disk.")
         return FileResponse(state_dir / AUTHORITY_FILE, media_type="application/x-x509-ca-cert")
 
     return router
 
 
+def _token_for(request: Request, room: str, name: str, tokens: Tokens) -> str:
+    """The caller's own token if it opens this room, and otherwise a new one that takes its place."""
+    old_token = token_of(request)
+    device = tokens.check(old_token) if old_token else None
+    if old_token and device and device.room == room:
+        return old_token
+
+    token = tokens.issue(room, name)
+    if device:
+        is_pairing_another = device.room == EVERY_ROOM and bearer_token_of(request) is not None  # the owner's program
+        if not is_pairing_another:
+            tokens.revoke(device)
+    return token
+
+
 def _set_cookie(request: Request, response: Response, token: str) -> None:
     is_secure = request.scope["scheme"] == "https"
-    response.set_cookie(COOKIE, token, _COOKIE_LASTS_S, secure=is_secure, httponly=True, samesite="lax")
+    response.set_cookie(COOKIE, token, _COOKIE_LIFETIME_S, secure=is_secure, httponly=True, samesite="lax")
     response.headers["Cache-Control"] = "no-store"
