@@ -46,6 +46,16 @@ def test_the_qr_code_names_the_proxy_and_trust_follows_the_port(stack):
         pass
 
 
+def test_a_room_that_is_made_or_deleted_through_one_replica_is_so_on_all(stack):
+    def lists_it():
+        return ["Hall" in replica.get("/rooms").text for replica in stack.replicas]
+
+    stack.proxy.request("POST", "/rooms", json={"name": "Hall"})
+    assert lists_it() == [True, True]
+    stack.proxy.request("DELETE", "/rooms/Hall")
+    assert lists_it() == [False, False]
+
+
 def test_an_evaluation_job_can_be_followed_from_any_replica(stack, tmp_path):
     files = [
         ("file", (path.name, path.read_bytes())) for path in write_videopose3d(tmp_path, sessions(subjects=("S9",)))

@@ -1,5 +1,6 @@
 """What was chosen for each room from a page or over HTTP, kept in the state folder. A room with a file is "kept"."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,32 +45,42 @@ class RoomFiles:
     def read(self, room: str) -> RoomFile:
         """Never raises, since a damaged file is no reason to turn a camera away."""
         try:
-            data = state.read_bytes(self._path(room))
-            return RoomFile(exists=True, choices=Choices.model_validate_json(data))
-        except FileNotFoundError:
-            return RoomFile(exists=False)
+            return self._read(room)
         except OSError as error:
             return RoomFile(exists=True, trouble=f"This room's stored choices cannot be read ({error.strerror}).")
-        except ValidationError as error:
-            cause = messages.describe(error)
-            trouble = f"A stored choice of this room's is not valid, and is ignored ({cause}). Choose it again."
-            return RoomFile(exists=True, choices=self._valid_choices(room), trouble=trouble)
 
     def update(self, room: str, **changes: float | OutputChoices | None) -> None:
-        """Creates the file if need be, and leaves out what was wrong in it."""
-        state.write_json(self._path(room), self.read(room).choices.model_copy(update=changes).model_dump())
+        """Creates the file if need be, and leaves out what was wrong in it. One that cannot be read is left alone."""
+        state.write_json(self._path(room), self._read(room).choices.model_copy(update=changes).model_dump())
 
     def delete(self, room: str) -> None:
         self._path(room).unlink(missing_ok=True)
 
-    def _valid_choices(self, room: str) -> Choices:
-        content = state.read_json(self._path(room))
-        valid = {}
-        for name, value in content.items() if isinstance(content, dict) else ():
-            with suppress(ValidationError):
-                Choices.model_validate({name: value})
-                valid[name] = value
-        return Choices.model_validate(valid)
+    def _read(self, room: str) -> RoomFile:
+        try:
+            data = state.read_bytes(self._path(room))
+        except FileNotFoundError:
+            return RoomFile(exists=False)
+        try:
+            return RoomFile(exists=True, choices=Choices.model_validate_json(data))
+        except ValidationError as error:
+            cause = messages.describe(error)
+            trouble = f"A stored choice of this room's is not valid, and is ignored ({cause}). Choose it again."
+            return RoomFile(exists=True, choices=_valid_choices(data), trouble=trouble)
 
     def _path(self, room: str) -> Path:
         return self._folder / f"{room.encode().hex()}.json"  # in hex, since some disks ignore letter case
+
+
+def _valid_choices(data: bytes) -> Choices:
+    """Those fields of a damaged file that are valid by themselves."""
+    try:
+        content = json.loads(data)
+    except ValueError:
+        return Choices()
+    valid = {}
+    for name, value in content.items() if isinstance(content, dict) else ():
+        with suppress(ValidationError):
+            Choices.model_validate({name: value})
+            valid[name] = value
+    return Choices.model_validate(valid)

@@ -80,7 +80,7 @@ class Rooms:
         """Hold a room open."""
         if self._sockets >= _MAX_SOCKETS:
             raise ProtocolError("full", f"this server already has {_MAX_SOCKETS} sockets; start another server")
-        room = self._open_rooms.get(name) or self._open(messages.checked_room(name))
+        room = self._open_rooms.get(name) or self._open(name, self._stored_choices(messages.checked_room(name)))
         room.occupants += 1
         self._sockets += 1
         try:
@@ -100,10 +100,9 @@ class Rooms:
     @contextmanager
     def enter_as_demo(self, name: str) -> Iterator[Room]:
         """`is_demo` stays true until a camera takes the room. No stored choice applies to it meanwhile."""
+        self._demo_room = self._open(name, Choices())
+        self._demo_room.is_demo = True
         with self.enter(name) as room:
-            room.is_demo = True
-            self._demo_room = room
-            self._apply(room, self._with_options(name, Choices()))
             yield room
 
     def status(self, name: str) -> RoomStatus:
@@ -117,18 +116,15 @@ class Rooms:
         return [self._with_file(found[name]) for name in sorted(found)]
 
     async def choose(self, name: str, **changes: float | OutputChoices | None) -> None:
-        """Change fields of a room's `Choices`, and keep the room. What is chosen for the demo is not stored."""
+        """Change fields of a room's `Choices`, and keep the room. What is chosen for the demo is not stored.
+
+        An open room changes first, so that a disk error cannot keep an output from being switched off.
+        """
         async with self._writing_a_file:
+            self._apply_changes(name, changes)
             if self._demo_room is None or self._demo_room.name != name:
                 await asyncio.to_thread(self._files.update, name, **changes)
-            if name == self._settings.room:
-                self._from_options = {key: value for key, value in self._from_options.items() if key not in changes}
-            if room := self._open_rooms.get(name):
-                chosen = Choices.model_validate(changes)
-                if "height_m" in changes:
-                    room.set_height(chosen.height_m)
-                if "outputs" in changes:
-                    room.senders.start(chosen.outputs)
+                self._apply_changes(name, changes)  # it may have opened meanwhile, from the old file
 
     async def change_outputs(self, name: str, change: Callable[[OutputChoices], OutputChoices]) -> None:
         """Choose the outputs that `change` makes of the present ones."""
@@ -198,7 +194,7 @@ class Rooms:
         if demo is room:
             demo.is_demo = False
             self._demo_room = None
-            self._apply(room, self._with_options(room.name, self._files.read(room.name).choices))
+            self._apply(room, self._with_options(room.name, self._stored_choices(room.name)))
 
     def _stop_recording(self, room: Room) -> None:
         if room.recorder:
@@ -207,20 +203,23 @@ class Rooms:
             room.last_recorder.close()
             self._close_if_unused(room)
 
-    def _open(self, name: str) -> Room:
+    def _open(self, name: str, stored: Choices) -> Room:
         if len(self._open_rooms) >= (most := self._settings.max_rooms):
             raise ProtocolError("full", f"this server already has {most} rooms; leave one, or start another server")
         if self._engine.is_overloaded:
             raise ProtocolError(
                 "full", "this server's rooms are already down to 10 frames a second; try later, or add a server"
             )
+        room = Room(name, self._settings.model, self._engine, self._settings.lan_host)
+        self._apply(room, self._with_options(name, stored))
+        self._open_rooms[name] = room
+        return room
+
+    def _stored_choices(self, name: str) -> Choices:
         file = self._files.read(name)
         if file.trouble:
             _log.warning("Room %s: %s", name, file.trouble)
-        room = Room(name, self._settings.model, self._engine, self._settings.lan_host)
-        self._apply(room, self._with_options(name, file.choices))
-        self._open_rooms[name] = room
-        return room
+        return file.choices
 
     def _unopened(self, name: str) -> Room:
         """A stand-in with the room's choices, to give a status. It starts no output."""
@@ -238,6 +237,16 @@ class Rooms:
     def _apply(self, room: Room, choices: Choices) -> None:
         room.set_height(choices.height_m)
         room.senders.start(choices.outputs)
+
+    def _apply_changes(self, name: str, changes: dict[str, float | OutputChoices | None]) -> None:
+        if name == self._settings.room:
+            self._from_options = {key: value for key, value in self._from_options.items() if key not in changes}
+        if room := self._open_rooms.get(name):
+            chosen = Choices.model_validate(changes)
+            if "height_m" in changes:
+                room.set_height(chosen.height_m)
+            if "outputs" in changes:
+                room.senders.start(chosen.outputs)
 
     def _with_options(self, name: str, choices: Choices) -> Choices:
         return choices.model_copy(update=self._from_options) if name == self._settings.room else choices
