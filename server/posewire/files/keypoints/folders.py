@@ -1,13 +1,14 @@
 """Folders with a file for each frame, as OpenPose and YOLO write them."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from posewire.files.keypoints import arrays, json_files, yolo
-from posewire.files.keypoints.detections import Detections, Frame, check_length, gather
-from posewire.files.keypoints.moments import split_number
+from posewire.files.keypoints.detections import Detections, Entry, check_length, gather
+from posewire.files.keypoints.json_files import FrameFile
 from posewire.files.keypoints.sources import SUFFIXES, read_bytes, read_text
+from posewire.files.keypoints.stamps import split_number
 from posewire_protocol.errors import InputError
 
 _OF_ONE_FRAME = (".json", ".txt", ".npy")
@@ -35,21 +36,21 @@ def read_frames(files: list[Path]) -> Detections:
     if len(found) > 1:
         raise InputError(f"this folder mixes {found[0]} and {found[1]}; put each video's frames in a folder of its own")
     check_length(len(series[found[0]]))
-    frames: list[Frame] = []
-    labels, facts = None, dict[str, Any]()
+    entries: list[Entry] = []
     for number, path in sorted(series[found[0]]):
         try:
-            frame, labels, facts = _read_frame(path)
+            file = _read_frame(path)
         except InputError as error:
             raise InputError(f"{path.name}: {error}") from None
-        frames.append(Frame(frame.people, number, frame.time))
-    return gather(frames, labels, **facts)
+        entries.append(replace(file.entry, frame_number=number))
+    return gather(entries, file.labels, file.metadata)
 
 
-def _read_frame(path: Path) -> tuple[Frame, list[str] | None, dict[str, Any]]:
+def _read_frame(path: Path) -> FrameFile:
     if path.suffix.lower() == ".txt":
-        return Frame(yolo.read_people(read_text(path))), None, {}
+        return FrameFile(Entry(yolo.read_people(read_text(path))), None, {})
     if path.suffix.lower() == ".npy":
         array = arrays.load_npy(path)
-        return Frame(list(arrays.read_array(array, {}).rows) if array.size and array.ndim else []), None, {}
-    return json_files.read_picture(json_files.parse_json(read_bytes(path)))
+        people = list(arrays.read_array(array, {}).rows) if array.size and array.ndim else []
+        return FrameFile(Entry(people), None, {})
+    return json_files.read_frame_file(json_files.parse_json(read_bytes(path)))

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from posewire.files.clip import KeypointClip
-from posewire.files.keypoints.detections import check_length, numbers_in
-from posewire.files.keypoints.facts import Facts
-from posewire.files.keypoints.names import facts_in, plain
+from posewire.files.keypoints.detections import MAX_COORDINATE, check_length, numbers_in
+from posewire.files.keypoints.metadata import ClipMetadata, metadata_in
+from posewire.files.keypoints.names import normalised
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import LAYOUTS
@@ -16,23 +16,23 @@ _OPTIONS = {"layout": "--layout", "width": "--size", "height": "--size", "fps": 
 
 
 def is_own_clip(content: Any) -> bool:
-    fields = plain(content) if isinstance(content, dict) else {}
+    fields = normalised(content) if isinstance(content, dict) else {}
     return "keypoints" in fields and ("layout" in fields or "truth" in fields)
 
 
-def read_own_clip(content: dict[str, Any], given: Facts) -> KeypointClip:
-    fields = plain(content)
-    facts = given.over(facts_in(fields) | {"layout": fields.get("layout")})
-    if facts.layout is None or facts.size is None or facts.fps is None:
-        lacking = next(name for name in _OPTIONS if getattr(facts, name) is None)
+def read_own_clip(content: dict[str, Any], given: ClipMetadata) -> KeypointClip:
+    fields = normalised(content)
+    metadata = given.overriding(metadata_in(fields) | {"layout": fields.get("layout")})
+    if metadata.layout is None or metadata.size is None or metadata.fps is None:
+        lacking = next(name for name in _OPTIONS if getattr(metadata, name) is None)
         raise InputError(f'the clip has no "{lacking}"; add it, or pass {_OPTIONS[lacking]}')
-    keypoints = _frames(fields["keypoints"], "keypoints", facts.layout)
+    keypoints = _frames(fields["keypoints"], "keypoints", metadata.layout)
     keypoints[np.isnan(keypoints).any(-1)] = 0
-    truth = None if fields.get("truth") is None else _frames(fields["truth"], "truth", facts.layout)
+    truth = None if fields.get("truth") is None else _frames(fields["truth"], "truth", metadata.layout)
     if truth is not None and len(truth) != len(keypoints):
         raise InputError(f"the clip has {len(keypoints)} frames of keypoints but {len(truth)} of truth")
     return KeypointClip(
-        keypoints, np.arange(len(keypoints)) / facts.fps, facts.layout, facts.size, facts.focal_px, truth
+        keypoints, np.arange(len(keypoints)) / metadata.fps, metadata.layout, metadata.size, metadata.focal_px, truth
     )
 
 
@@ -52,7 +52,7 @@ def _frames(frames: Any, field: str, layout: str) -> Array:
             rows = np.column_stack([rows, rows.any(1)])  # without confidences, a missing point is written as (0, 0)
         if rows.shape != (count, 3):
             raise InputError(f"frame {index}: {layout} has {count} rows of {columns}, but {field} is {rows.shape}")
-        if (np.abs(rows) > 1e9).any():
+        if (np.abs(rows) > MAX_COORDINATE).any():
             raise InputError(f"frame {index}: a number in {field} is infinite or huge; write a missing one as null")
         result[index] = rows
     return result

@@ -1,9 +1,10 @@
 """YOLO-pose text: a line a person, of class, box, keypoints and perhaps the box's confidence and a track's number."""
 
-from posewire.files.keypoints.detections import POINT_COUNTS, Person, numbers_in
+from posewire.files.keypoints.detections import POINT_COUNTS, PersonPoints, numbers_in
 from posewire_protocol.errors import InputError
 
-_BEFORE, _MOST_AFTER = 5, 2
+_BEFORE = 5  # values before the points: the class and the box
+_MOST_AFTER = 2
 
 # Where lengths coincide, the later shape wins: points with confidences, and the fewest of them.
 _SHAPES = {
@@ -20,8 +21,8 @@ def is_yolo(text: str) -> bool:
     return len(words) in _SHAPES and words[0] in ("0", "0.0") and all(word[:1] in "01" for word in words[1:_BEFORE])
 
 
-def read_people(text: str) -> list[Person]:
-    people: list[Person] = []
+def read_people(text: str) -> list[PersonPoints]:
+    people: list[PersonPoints] = []
     for number, line in enumerate(text.splitlines(), 1):
         if words := line.split():
             if len(words) not in _SHAPES:
