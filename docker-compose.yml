@@ -22,6 +22,9 @@ services:
   replica:
     <<: *posewire
     command: [serve, --host, 0.0.0.0, --private-network, --replica]
+    environment:
+      POSEWIRE_CONTAINER_HOST: host.docker.internal # where outputs to "this computer" go
+    extra_hosts: ["host.docker.internal:host-gateway"] # Docker Desktop has this name already; Docker Engine does not
     restart: unless-stopped
     depends_on:
       announce: { condition: service_completed_successfully, restart: true }

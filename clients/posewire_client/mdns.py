@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Interface
 
 import ifaddr
-from zeroconf import DNSIncoming, DNSOutgoing, DNSQuestion, ServiceInfo
+from zeroconf import DNSIncoming, DNSOutgoing, DNSQuestion, ServiceInfo  # type: ignore[attr-defined]
 
 PORT = 5353
 EVERY_INTERFACE = "0.0.0.0"

@@ -32,8 +32,13 @@ class VrchatDevices:
         self._received_at = np.full(len(POSE_ADDRESSES), -math.inf)
 
     @property
+    def silent_for_s(self) -> float:
+        """Since the last head pose; infinite before the first."""
+        return float(time.perf_counter() - self._received_at[_HEAD])
+
+    @property
     def is_receiving(self) -> bool:
-        return bool(time.perf_counter() - self._received_at[_HEAD] < _RECEIVING_MEMORY_S)
+        return self.silent_for_s < _RECEIVING_MEMORY_S
 
     def receive(self, address: str, values: Sequence[object]) -> None:
         """One OSC message to one of `POSE_ADDRESSES`. A malformed one is ignored."""

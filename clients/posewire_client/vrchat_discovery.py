@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Interface
 
-from zeroconf import DNSService
+from zeroconf import DNSService  # type: ignore[attr-defined]
 
 from posewire_client import mdns
 from posewire_client.osc import THIS_COMPUTER, Endpoint

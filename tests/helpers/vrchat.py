@@ -45,6 +45,23 @@ class Vrchat:
         ]
         self.trackers.udp.sendto(format_bundle(messages)[0], self.subscriber)
 
+    @contextmanager
+    def worn(self, head=(0, 1.6, 0, 0, 0, 0)):
+        """Return this head pose, many times a second."""
+        stopping = threading.Event()
+
+        def keep_returning():
+            while not stopping.wait(1 / 60):
+                self.return_poses(head=head)
+
+        thread = threading.Thread(target=keep_returning)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            thread.join()
+
     def say_goodbye(self):
         self._announce(ttl=0)
 

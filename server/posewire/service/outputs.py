@@ -24,6 +24,7 @@ CONTAINER_HOST_VARIABLE = "POSEWIRE_CONTAINER_HOST"
 _EMPTY_ROOM = OutputStatus(sending=False, message="Starts when somebody is in the room")
 _STARTING = "Starting"
 _UP = np.array([0, 1, 0])
+_HEADSET_PATIENCE_S = 60  # outlasts a WiFi stall or the loading of a world, since a closed room cannot hear VRChat
 _VRCHATS_SPACE = 0  # it never says that its space has moved, so there is only one
 
 # One thread, so that a sender has given up its ports before its successor opens.
@@ -53,8 +54,9 @@ class Senders:
 
     @property
     def has_headset(self) -> bool:
-        """Whether VRChat is sending its wearer's poses, so that the room has somebody to follow without a camera."""
-        return self._vrchat is not None and self._vrchat.is_receiving
+        """Whether VRChat has lately sent its wearer's poses, so that the room has somebody to follow without a camera."""
+        devices = self._vrchat.sender.devices if self._vrchat and self._vrchat.sender else None
+        return devices is not None and devices.silent_for_s < _HEADSET_PATIENCE_S
 
     def start(self, wanted: OutputChoices) -> None:
         """Those that have not changed carry on."""
@@ -188,10 +190,6 @@ class _Vrchat(_Output[VrchatSender]):
         self._lan_host = lan_host
         self._space_of: object | None = None  # the headset in whose space the last pose was; None for the camera's
         super().__init__(room_name)
-
-    @property
-    def is_receiving(self) -> bool:
-        return bool(self.sender and self.sender.devices and self.sender.devices.is_receiving)
 
     def send(self, pose: Pose, headset: object) -> None:
         space_of = headset if pose.fused else None

@@ -35,9 +35,12 @@ class OutputsForm {
   private readonly drafts = new Set<OutputName>();
   private requests = Promise.resolve();
   private pendingRequests = 0;
+  /** What the controls go back to when a change fails, even if the server has gone. */
+  private lastStatus: RoomStatus | undefined;
 
   constructor(readonly watch: Watch) {
     element("outputs-panel").innerHTML = markup;
+    element("outputs-form").ariaLabel = `Outputs of the room ${watch.room}`;
     element("outputs-form").onsubmit = (event) => event.preventDefault();
     for (const name of OUTPUT_NAMES) {
       switchOf(name).onchange = () => this.toggle(name);
@@ -59,9 +62,11 @@ class OutputsForm {
     const returned = status?.output_status.vrchat_return;
     showLine("vrchat-return", returned?.message, returned?.receiving);
     this.showVrchatsElsewhere(status);
-    if (this.watch.status && !this.pendingRequests) this.showSettings(this.watch.status);
+    this.lastStatus = status ?? this.lastStatus;
+    if (this.lastStatus && !this.pendingRequests) this.showSettings(this.lastStatus);
 
-    if (trouble?.kind === "offline") setText("outputs-problem", OFFLINE);
+    const isOffline = trouble ? trouble.kind === "offline" : this.lastStatus && !status;
+    if (isOffline) setText("outputs-problem", OFFLINE);
     else this.showProblems();
   }
 
