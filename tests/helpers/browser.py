@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import msgpack
+import numpy as np
 from playwright.sync_api import expect
 
 from helpers.server import eventually
@@ -51,8 +52,18 @@ _PRESS = """async ([u, v]) => {
     for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
   }
 }"""
-_MENU = {"shorter": (0.13, 0.47), "taller": (0.87, 0.47), "recentre": (0.25, 0.67), "record": (0.75, 0.67)}
-_MENU |= {"mirror": (0.25, 0.86), "exit": (0.75, 0.86)}
+# Each button's place, as fractions of the menu's width and height.
+_MENU = {
+    "auto": (0.85, 0.4),
+    "-10": (0.15, 0.56),
+    "-1": (0.38, 0.56),
+    "+1": (0.62, 0.56),
+    "+10": (0.85, 0.56),
+    "recentre": (0.25, 0.72),
+    "record": (0.75, 0.72),
+    "mirror": (0.25, 0.89),
+    "exit": (0.75, 0.89),
+}
 
 
 def chromium():
@@ -130,6 +141,11 @@ class Traffic:
 def until(page, condition):
     """Like `eventually`, but it lets Playwright deliver the page's events meanwhile."""
     return eventually(lambda: page.wait_for_timeout(30) or condition())
+
+
+def screenshot(page):
+    """As an array of blue, green and red."""
+    return cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR)
 
 
 def state_is(page, text):

@@ -13,6 +13,7 @@ class Relay:
         self._delay_s, self._jitter_s, self._random = delay_s, jitter_s, random.Random(0)
         self._loop = loop
         self._quiet_until = 0.0
+        self._is_refusing = False
         self._writers = set()
         self._deaf = set()
         self._server = asyncio.run_coroutine_threadsafe(asyncio.start_server(self._join, "127.0.0.1", 0), loop).result()
@@ -30,7 +31,16 @@ class Relay:
         """Swallow all that the open connections carry from now on, as a restarted router does. New ones work."""
         self._loop.call_soon_threadsafe(lambda: self._deaf.update(self._writers))
 
+    def refuse(self, is_refusing):
+        """Reset every connection, old or new, until told otherwise, as when the server is stopped or out of reach."""
+        self._is_refusing = is_refusing
+        if is_refusing:
+            self.cut()
+
     async def _join(self, near_reader, near_writer):
+        if self._is_refusing:
+            near_writer.transport.abort()
+            return
         with suppress(OSError, asyncio.CancelledError):
             self._writers.add(near_writer)
             far_reader, far_writer = await asyncio.open_connection(self.target.hostname, self.target.port)

@@ -16,12 +16,17 @@ def _bone(name):
     return name[0].lower() + name[1:]
 
 
-def vrm(version, joints=JOINTS, scale=0.7):
-    """Version 0 faces -Z. Version 1 faces +Z, and here has the arbitrary rest rotations that it allows."""
-    names = [*joints, "Hair", "HairTip"]
+def vrm(version, joints=JOINTS, scale=0.7, eyes_up=0.025, eyes_by="viewpoint"):
+    """Version 0 faces -Z. Version 1 faces +Z, and here has the arbitrary rest rotations that it allows.
+
+    The eyes are `eyes_up` above the head's bone before scaling, and the crown three times that. The file tells of them
+    by "viewpoint", by "bone", or by "nothing".
+    """
+    names = [*joints, "Hair", "HairTip", "LeftEye", "Crown"]
     rest = dict(zip(JOINTS, ancestry() @ OFFSETS + (0, 0.9, 0), strict=True))
     rest |= {"Hair": rest["Head"] + (0, 0.12, -0.1), "HairTip": rest["Head"] + (0, -0.15, -0.15)}
-    parents = {"Hair": "Head", "HairTip": "Hair"}
+    rest |= {"LeftEye": rest["Head"] + (0, eyes_up, 0), "Crown": rest["Head"] + (0, 3 * eyes_up, 0)}
+    parents = {"Hair": "Head", "HairTip": "Hair", "LeftEye": "Head", "Crown": "Head"}
     for name in joints[1:]:
         parent = PARENTS[JOINTS.index(name)]
         while JOINTS[parent] not in joints:
@@ -52,11 +57,14 @@ def vrm(version, joints=JOINTS, scale=0.7):
         (np.tile(first, (len(owners), 1)).astype("<f4"), {"type": "VEC4"}),
         (np.zeros((len(owners), 2), "<f4"), {"type": "VEC2"}),
         (np.linalg.inv(world).swapaxes(1, 2).astype("<f4"), {"type": "MAT4"}),
+        (np.arange(len(corners), dtype="<u4"), {"type": "SCALAR", "componentType": 5125}),
     ]
     magenta = cv2.imencode(".png", np.full((2, 2, 3), (255, 0, 255), np.uint8))[1]
     chunks = [array.tobytes() for array, _ in blocks] + [magenta.tobytes()]
     starts = np.cumsum([0, *map(len, chunks)]).tolist()
-    extensions = _extensions(version, joints)
+    bones = {_bone(name): names.index(name) for name in [*joints, *(["LeftEye"] if eyes_by == "bone" else [])]}
+    viewpoint = nodes[names.index("LeftEye")]["translation"] if eyes_by == "viewpoint" else [0, 0.06, 0]
+    extensions = _extensions(version, bones, names.index("Hair"), viewpoint)
     attributes = {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 2, "TEXCOORD_0": 3}
     toon = {"specVersion": "1.0", "shadeColorFactor": [1, 0, 1], "outlineWidthMode": "worldCoordinates"}
     shading = {"VRMC_materials_mtoon": toon | {"outlineWidthFactor": 0.001}} if version else {"KHR_materials_unlit": {}}
@@ -65,7 +73,7 @@ def vrm(version, joints=JOINTS, scale=0.7):
         b"".join(chunks),
         scenes=[{"nodes": [0, len(nodes)]}],
         nodes=[*nodes, {"mesh": 0, "skin": 0}],
-        meshes=[{"primitives": [{"attributes": attributes, "material": 0}]}],
+        meshes=[{"primitives": [{"attributes": attributes, "indices": 5, "material": 0}]}],
         skins=[{"joints": list(range(len(nodes))), "inverseBindMatrices": 4}],
         materials=[paint | {"doubleSided": True}],
         textures=[{"source": 0}],
@@ -78,16 +86,18 @@ def vrm(version, joints=JOINTS, scale=0.7):
     )
 
 
-def _extensions(version, joints):
-    hair, head = len(joints), joints.index("Head")
+def _extensions(version, nodes, hair, viewpoint):
+    head = nodes["head"]
     if version == 0:
-        bones = [{"bone": _bone(name), "node": node} for node, name in enumerate(joints)]
+        bones = [{"bone": bone, "node": node} for bone, node in nodes.items()]
         skull = {"node": head, "colliders": [{"offset": {"x": 0, "y": 0, "z": 0}, "radius": 0.05}]}
         springs = {"boneGroups": [{"bones": [hair], "stiffiness": 1, "colliderGroups": [0]}], "colliderGroups": [skull]}
-        return {"VRM": {"meta": {"title": "Sticks"}, "humanoid": {"humanBones": bones}, "secondaryAnimation": springs}}
+        eyes = {"firstPersonBoneOffset": dict(zip("xyz", viewpoint, strict=True)), "lookAtTypeName": "BlendShape"}
+        model = {"meta": {"title": "Sticks"}, "humanoid": {"humanBones": bones}, "blendShapeMaster": {}}
+        return {"VRM": model | {"firstPerson": eyes, "secondaryAnimation": springs}}
     meta = {"name": "Sticks", "authors": ["Posewire's tests"], "licenseUrl": "https://vrm.dev/licenses/1.0/"}
-    bones = {_bone(name): {"node": node} for node, name in enumerate(joints)}
-    face = {"expressions": {"preset": {"blink": {}}}, "lookAt": {"type": "expression"}}
+    bones = {bone: {"node": node} for bone, node in nodes.items()}
+    face = {"expressions": {"preset": {"blink": {}}}, "lookAt": {"type": "expression", "offsetFromHeadBone": viewpoint}}
     springs = {
         "springs": [{"joints": [{"node": hair}, {"node": hair + 1}], "colliderGroups": [0]}],
         "colliderGroups": [{"colliders": [0]}],

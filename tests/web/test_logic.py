@@ -16,5 +16,5 @@ def test_the_pages_own_tests_pass(node):
 
 
 def test_the_phone_names_the_points_as_the_server_does(node):
-    script = "import('vite').then((v) => v.runnerImport('./src/phone/sighting.ts'))"
+    script = "import('vite').then((v) => v.runnerImport('./src/phone/keypoints.ts'))"
     assert run(node, "-e", script + ".then(({ module }) => console.log(...module.POINTS))").split() == list(POINTS)

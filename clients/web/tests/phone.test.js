@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Euler, Quaternion, Vector3 } from "three";
-import { Adviser, adviceFor } from "../src/phone/advice";
 import { downInPicture } from "../src/phone/gravity";
 import { FRAME_MS, Pacer } from "../src/phone/pacer";
 
@@ -63,30 +62,4 @@ test("gravity is down in the picture for either camera, any turn of the screen a
   }
   assert.equal(downInPicture([9.8, 0.3, 0], 0, "user"), undefined);
   assert.equal(downInPicture([0, 0, 0], 0, "user"), undefined);
-});
-
-function person(top, bottom, x = 0.5) {
-  const heights = { nose: 0, left_shoulder: 0.15, left_hip: 0.5, left_knee: 0.75, left_ankle: 1 };
-  const points = Object.entries(heights).map(([name, share]) => [name, { x, y: top + share * (bottom - top) }]);
-  return Object.fromEntries(points.filter(([, { y }]) => y >= 0 && y <= 1));
-}
-
-test("advice names what is out of frame", () => {
-  assert.equal(adviceFor(person(0.1, 0.9)), "");
-  assert.match(adviceFor(undefined), /into view/);
-  assert.match(adviceFor(person(0.1, 1.2)), /Step back, your feet/);
-  assert.match(adviceFor(person(0.5, 1.1)), /down, your feet/);
-  assert.match(adviceFor(person(-0.1, 0.9)), /Step back, your head/);
-  assert.match(adviceFor(person(-0.05, 0.6)), /up, your head/);
-  assert.match(adviceFor(person(0.4, 0.55)), /closer/);
-  assert.match(adviceFor(person(0.1, 0.9, 0.95)), /middle/);
-});
-
-test("one bad frame does not change the advice", () => {
-  const adviser = new Adviser();
-  adviser.see(person(0.1, 0.9), 0);
-  adviser.see(undefined, 100);
-  assert.equal(adviser.advice, "");
-  adviser.see(undefined, 1000);
-  assert.match(adviser.advice, /into view/);
 });

@@ -2,12 +2,12 @@ import type { Object3D } from "three";
 import type { Skeleton } from "../messages";
 import type { Rig } from "./rig";
 
-/** Something to wear. Whoever shows it poses its rig, and then calls `update`. */
+/** What a person looks like. Whoever shows it poses its rig, and then calls `update`. */
 export interface Avatar {
   readonly rig: Rig;
   /** What is drawn. */
   readonly model: Object3D;
-  /** The part of `model` that would block its wearer's view. */
+  /** The part of `model` that would block the view from inside it. */
   readonly head: Object3D;
   /** Fit a person, whose rig has been given this skeleton. */
   fit(skeleton: Skeleton, person: Rig): void;

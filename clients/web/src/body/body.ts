@@ -1,30 +1,36 @@
 import { Group } from "three";
-import type { Audience } from "../common/watch";
+import type { PoseSink } from "../common/watch";
 import type { Pose, Skeleton } from "../messages";
 import type { Avatar } from "./avatar";
 import { Figure } from "./figure";
 import { Playback } from "./playback";
-import { type Posture, postureOf } from "./posture";
+import { type Posture, postureOf, standingPosture } from "./posture";
 import { Rig } from "./rig";
 import { Shadow } from "./shadow";
 
-/** A room's person, played at the display's rate in whatever avatar they wear. */
-export class Body extends Group implements Audience {
+const HAIR_SETTLES_S = 1.5;
+const HIDDEN_SCALE = 1e-4; // zero would make the head's matrix singular
+
+const nowS = () => performance.now() / 1000;
+
+/** A room's person, played at the display's rate in their chosen avatar. */
+export class Body extends Group implements PoseSink {
   /** The person as the server has them. */
   readonly person = new Rig();
-  /** Whether the poses are in a headset's space. */
+  readonly shadow = new Shadow();
+  /** Whether the poses are fused with a headset, and so in its space. */
   fused = false;
   /** Seen from inside, the body keeps its last fused pose through a hiccup, where it would otherwise vanish. */
-  worn = false;
+  isFirstPerson = false;
   private readonly figure = new Figure();
   avatar: Avatar = this.figure;
-  private readonly shadow = new Shadow();
   private readonly playback = new Playback();
   private skeleton: Skeleton | undefined;
-  private last: Posture | undefined;
+  private lastTracked: Posture | undefined;
   private changed = true;
-  private lastMoved = 0;
-  private showHead: (() => void) | undefined;
+  private movedS = 0;
+  private settlesS = 0;
+  private restoreHead: (() => void) | undefined;
 
   constructor() {
     super();
@@ -35,11 +41,11 @@ export class Body extends Group implements Audience {
 
   /** Whether `move` would change nothing. */
   get still(): boolean {
-    return !this.changed && !this.showHead && this.playback.still;
+    return !this.changed && !this.restoreHead && this.playback.still && this.movedS >= this.settlesS;
   }
 
   /** With nothing given, the built-in figure. */
-  wear(avatar: Avatar = this.figure): void {
+  setAvatar(avatar: Avatar = this.figure): void {
     this.remove(this.avatar.model);
     this.avatar.dispose();
     this.add(avatar.model);
@@ -48,49 +54,67 @@ export class Body extends Group implements Audience {
   }
 
   setSkeleton(skeleton: Skeleton): void {
-    [this.skeleton, this.changed] = [skeleton, true];
+    this.skeleton = skeleton;
     this.person.shape(skeleton);
     this.avatar.fit(skeleton, this.person);
+    this.markChanged();
   }
 
   addPose(pose: Pose): void {
-    if (this.worn && !pose.fused) return;
+    if (this.isFirstPerson && !pose.fused) return;
     if (!pose.tracked || pose.fused !== this.fused) this.forget();
-    if (pose.tracked) this.playback.add(pose.at, postureOf(pose), performance.now() / 1000);
+    if (pose.tracked) this.playback.add(pose.at, postureOf(pose), nowS());
     this.fused = pose.fused;
   }
 
   forget(): void {
-    this.changed ||= this.visible;
+    if (!this.playback.isEmpty) this.markChanged();
     this.playback.clear();
   }
 
   /** Pose the avatar for this instant. `adjust` may alter its rig before the model follows. */
   move(adjust?: (elapsedS: number) => void): void {
-    this.showHead?.();
-    const now = performance.now() / 1000;
-    this.last = this.playback.sample(now) ?? (this.worn ? this.last : undefined);
-    const [elapsed, posture] = [now - this.lastMoved, this.last];
-    [this.visible, this.changed, this.lastMoved] = [Boolean(posture), false, now];
+    this.restoreHead?.();
+    const now = nowS();
+    const elapsedS = now - this.movedS;
+    this.movedS = now;
+    this.changed = false;
+    const posture = this.postureAt(now);
+    this.visible = posture !== undefined;
     if (!posture) return;
+
     const { rig } = this.avatar;
     this.person.pose(posture);
-    this.shadow.castBy(this.person);
     rig.pose(posture);
     rig.joint("Hips").position.y *= rig.standing.hips / this.person.standing.hips;
-    adjust?.(elapsed);
-    this.avatar.update(elapsed);
+    adjust?.(elapsedS);
+    this.shadow.castBy(rig);
+    this.avatar.update(elapsedS);
   }
 
-  /** Until the next `move`, shrink the head to nothing, so that its wearer can see out. */
+  /** Until the next `move`, shrink the head to nothing, so that the user can see out of it. */
   hideHead(): void {
     const { head } = this.avatar;
     const scale = head.scale.clone();
-    head.scale.setScalar(1e-4);
-    this.showHead = () => {
+    head.scale.setScalar(HIDDEN_SCALE);
+    this.restoreHead = () => {
       head.scale.copy(scale);
       head.updateMatrixWorld(true); // hair is simulated from its bones' last places
-      this.showHead = undefined;
+      this.restoreHead = undefined;
     };
+  }
+
+  /** With nobody tracked, an avatar that the user has loaded stands at ease, so that they can look at it. */
+  private postureAt(now: number): Posture | undefined {
+    const tracked = this.playback.sample(now);
+    this.lastTracked = tracked ?? this.lastTracked;
+    if (tracked || this.isFirstPerson) return this.lastTracked;
+    if (this.avatar === this.figure || !this.skeleton) return undefined;
+    return standingPosture(this.skeleton, this.person.standing.hips, this.lastTracked);
+  }
+
+  private markChanged(): void {
+    this.changed = true;
+    if (this.avatar !== this.figure) this.settlesS = nowS() + HAIR_SETTLES_S;
   }
 }

@@ -8,6 +8,7 @@ import { Rig } from "./rig";
 
 const PAINTS = { shell: "#e4e9f1", suit: "#323b4b", visor: "#0b1220" };
 const MIDDLE_ACCENT = "#7df0dc";
+const MODELLED_HEAD_HEIGHT_M = 1.55; // the Head joint of the figure that parts.ts describes
 
 /** One geometry for a joint, coloured by its vertices, so that the figure takes few draw calls. */
 function painted({ pieces }: Part, accent: string): BufferGeometry {
@@ -33,7 +34,7 @@ export class Figure implements Avatar {
 
   fit(skeleton: Skeleton, person: Rig): void {
     this.rig.shape(skeleton);
-    const girth = person.standing.head / 1.55;
+    const girth = person.standing.head / MODELLED_HEAD_HEIGHT_M;
     for (const joint of this.rig) {
       const side = (["Left", "Right"] as const).find((side) => joint.name.startsWith(side));
       const part = this.parts[joint.name.slice(side?.length)];
@@ -53,6 +54,6 @@ export class Figure implements Avatar {
 
   update(): void {}
 
-  /** It is kept for when its wearer comes back to it. */
+  /** It is kept for when the user comes back to it. */
   dispose(): void {}
 }

@@ -1,5 +1,7 @@
 import { BufferGeometry, CatmullRomCurve3, Float32BufferAttribute, Vector3 } from "three";
 
+const RINGS_PER_SECTION = 3;
+
 /** A cross-section: its height, its half-widths along X and Z, and how far forward its centre is. */
 export type Section = [y: number, halfX: number, halfZ: number, forward?: number];
 
@@ -8,7 +10,7 @@ export type Section = [y: number, halfX: number, halfZ: number, forward?: number
  * A `squareness` of 2 gives ellipses, and more gives rounded boxes.
  */
 export function loft(sections: Section[], squareness = 2, sides = 20): BufferGeometry {
-  const rings = 3 * (sections.length - 1);
+  const rings = RINGS_PER_SECTION * (sections.length - 1);
   const curve = (point: (section: Section) => Vector3) =>
     new CatmullRomCurve3(sections.map(point), false, "catmullrom").getPoints(rings);
   const sizes = curve(([y, halfX, halfZ]) => new Vector3(halfX, y, halfZ));
@@ -25,7 +27,8 @@ export function loft(sections: Section[], squareness = 2, sides = 20): BufferGeo
         size.y,
         size.z * square(Math.cos(angle)) + (centres[ring]?.z ?? 0),
       );
-      const [here, next] = [ring * sides + side, ring * sides + ((side + 1) % sides)];
+      const here = ring * sides + side;
+      const next = ring * sides + ((side + 1) % sides);
       if (ring < rings) triangles.push(here, next, next + sides, here, next + sides, here + sides);
     }
   }

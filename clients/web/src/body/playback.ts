@@ -1,12 +1,13 @@
 import { blend, type Posture } from "./posture";
 
-const KEPT = 60;
-const LONGEST_DELAY_S = 0.12;
-const LONGEST_PREDICTION_S = 0.06;
+const KEPT_SAMPLES = 60; // two seconds' worth, over which their usual lateness is taken
+const LONGEST_DELAY_S = 0.12; // beyond the quickest arrival; waiting longer would show more as lag than as smoothness
+const LONGEST_PREDICTION_S = 0.06; // two poses' worth, after which a limb would overshoot
 const SETTLE_S = 0.25; // a prediction that no pose confirms is taken back over this long
 const SHORTEST_STEP_S = 0.015; // a speed taken over less is mostly noise
-const SMOOTHING_S = 0.012;
-const CLOCK_JUMP_S = 1;
+const SMOOTHING_S = 0.012; // about one frame of the display, to round the corner where a prediction is corrected
+const LAG_EASING_S = 0.25;
+const CLOCK_JUMP_S = 1; // poses further apart than this have nothing to do with each other
 
 interface Sample {
   at: number;
@@ -27,7 +28,10 @@ export class Playback {
 
   add(at: number, posture: Posture, now: number): void {
     if (Math.abs(at - (this.samples.at(-1)?.at ?? at)) > CLOCK_JUMP_S) this.clear();
-    this.samples = [...this.samples.slice(-KEPT).filter((old) => old.at < at), { at, lateness: now - at, posture }];
+    this.samples = [
+      ...this.samples.slice(-KEPT_SAMPLES).filter((old) => old.at < at),
+      { at, lateness: now - at, posture },
+    ];
     const lateness = this.samples.map((sample) => sample.lateness);
     const interval = median(this.samples.slice(1).map((sample, index) => sample.at - (this.samples[index]?.at ?? 0)));
     const limit = Math.min(...lateness) + LONGEST_DELAY_S; // later ones were held up by an outage
@@ -35,7 +39,12 @@ export class Playback {
   }
 
   clear(): void {
-    [this.samples, this.shown] = [[], undefined];
+    this.samples = [];
+    this.shown = undefined;
+  }
+
+  get isEmpty(): boolean {
+    return !this.samples.length;
   }
 
   /** Whether `sample` has nothing new to give. */
@@ -48,10 +57,8 @@ export class Playback {
     const elapsed = now - (this.shown?.now ?? -Infinity);
     const before = this.shown?.lag ?? this.lag;
     // Small changes of lag are eased in, so that time never visibly jumps.
-    const lag =
-      Math.abs(this.lag - before) > LONGEST_DELAY_S
-        ? this.lag
-        : before + (this.lag - before) * Math.min(1, 4 * elapsed);
+    const isSmall = Math.abs(this.lag - before) <= LONGEST_DELAY_S;
+    const lag = isSmall ? before + (this.lag - before) * Math.min(1, elapsed / LAG_EASING_S) : this.lag;
     const exact = this.at(now - lag);
     if (!exact) return undefined;
     const posture = blend(this.shown?.posture ?? exact, exact, 1 - Math.exp(-elapsed / SMOOTHING_S));

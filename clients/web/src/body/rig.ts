@@ -2,14 +2,15 @@ import { Group, type Object3D, Quaternion, Vector3 } from "three";
 import type { Skeleton } from "../messages";
 import type { Posture } from "./posture";
 
-const ANKLE_HEIGHT = 0.075;
+const ANKLE_HEIGHT_M = 0.075;
+/** An avatar that lacks one of these gives its rotation to its parent, and any other joint's to its children. */
 const BENDS_WITH_PARENT = ["Chest", "UpperChest"];
 
 /** A tree of named joints in the project's frame: at zero rotation, a T-pose that faces +Z. It may lack some. */
 export class Rig extends Group {
   private readonly joints = new Map<string, Object3D>();
   private skeleton: Skeleton | undefined;
-  /** The heights of the Hips and Head joints when standing. */
+  /** The heights of the Hips and Head joints when standing, in metres. */
   readonly standing = { hips: 0, head: 0 };
 
   /** Take the skeleton's own proportions, or the rest positions of an avatar's bones. */
@@ -27,6 +28,10 @@ export class Rig extends Group {
     Object.assign(this.standing, { hips: rest.get("Hips")?.y, head: rest.get("Head")?.y });
   }
 
+  has(name: string): boolean {
+    return this.joints.has(name);
+  }
+
   /** For the joints that every humanoid has. */
   joint(name: string): Object3D {
     return this.joints.get(name) as Object3D;
@@ -38,14 +43,14 @@ export class Rig extends Group {
 
   /** A missing joint's rotation goes to its neighbour, so that what hangs from it still points the right way. */
   pose({ root, rotations }: Posture): void {
-    const owed: (Quaternion | undefined)[] = [];
+    const passedOn: (Quaternion | undefined)[] = [];
     for (const [index, name] of this.skeleton?.names.entries() ?? []) {
-      const inherited = owed[this.skeleton?.parents[index] ?? -1];
+      const inherited = passedOn[this.skeleton?.parents[index] ?? -1];
       const own = rotations[index] ?? new Quaternion();
       const rotation = inherited ? inherited.clone().multiply(own) : own;
-      if (this.joints.has(name)) this.joint(name).quaternion.copy(rotation);
+      if (this.has(name)) this.joint(name).quaternion.copy(rotation);
       else if (BENDS_WITH_PARENT.includes(name)) this.parentOf(index)?.quaternion.multiply(rotation);
-      else owed[index] = rotation;
+      else passedOn[index] = rotation;
     }
     this.joint("Hips").position.copy(root);
   }
@@ -61,7 +66,7 @@ function restPositions({ names, parents, offsets }: Skeleton): Map<string, Vecto
   for (const [index, offset] of offsets.entries()) {
     positions.push(new Vector3(...offset).add(positions[parents[index] ?? -1] ?? new Vector3()));
   }
-  const lift = new Vector3(0, ANKLE_HEIGHT - (positions[names.indexOf("LeftFoot")]?.y ?? 0), 0);
+  const lift = new Vector3(0, ANKLE_HEIGHT_M - (positions[names.indexOf("LeftFoot")]?.y ?? 0), 0);
   return new Map(positions.map((position, index) => [names[index] ?? "", position.add(lift)]));
 }
 

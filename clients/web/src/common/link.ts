@@ -1,33 +1,21 @@
 import { decode, encode } from "@msgpack/msgpack";
 import { type Hello, type Message, VERSION } from "../messages";
-import { call, type Failure, sleep, UNREACHABLE } from "./api";
+import { sleep } from "./api";
+import { blocked, CONNECTING, obstacleTo, type Trouble, troubleFrom } from "./trouble";
 
+/** Silence is counted in ticks, not in time, so that a busy page does not blame the network. */
 const TICK_MS = 250;
+const STALLED_TICKS = 4;
 const SILENT_TICKS = 12; // a shorter outage is sat out, since TCP resumes sooner than a new socket opens
+const MOST_SILENT_TICKS = 96; // patience doubles up to this, since the server may only be slow
 const RETRY_MS = 250;
 const SLOW_RETRY_MS = 4000;
-const PROBE_MS = 2000;
-const FAILURES_WHEN_BLOCKED = 3;
-
-export interface Trouble {
-  kind: "connecting" | "offline" | "unpaired" | "blocked" | "replaced" | "refused";
-  title: string;
-  cure: string;
-}
-
-const TROUBLES = {
-  connecting: ["Connecting", ""],
-  offline: ["Not connected", `${UNREACHABLE} This page reconnects by itself.`],
-  unpaired: ["Not paired", "This device's access has ended. Pair it again with a code from the computer."],
-  blocked: [
-    "Connection blocked",
-    "This browser opens the page but refuses its socket. Trust the server's certificate.",
-  ],
-  replaced: ["Another camera took over", "A room has one camera at a time."],
-  refused: ["Refused", ""],
-} as const;
+const FAILURES_WHEN_BLOCKED = 3; // sockets in a row that fail to open, though the server answers requests
+const CLEAR_BYTES = 1024; // a few small messages may wait in the socket, but not a picture
 
 export interface Listener {
+  /** What to say on a new socket, besides the protocol's version. */
+  hello(): Partial<Hello>;
   /** A new socket has said hello. What was sent on the one before will never be answered. */
   opened(): void;
   received(message: Message): void;
@@ -35,10 +23,12 @@ export interface Listener {
 
 /** A room's socket, which is opened again for as long as it takes. */
 export class Link {
-  trouble: Trouble | undefined;
+  trouble: Trouble | undefined = CONNECTING;
   private socket: WebSocket | undefined;
-  private silentTicks: number | undefined; // ticks, not time, so that a busy page does not blame the network
+  /** How long a message has been expected. Undefined while none is. */
+  private silentTicks: number | undefined;
   private patienceTicks = SILENT_TICKS;
+  /** Sockets that have been tried since one last opened. */
   private failures = 0;
   private closed = false;
   private readonly timer = setInterval(() => this.tick(), TICK_MS);
@@ -47,20 +37,18 @@ export class Link {
     private readonly room: string,
     private readonly role: "camera" | "viewer",
     private readonly listener: Listener,
-    private readonly hello: Partial<Hello> = {},
   ) {
-    this.report("connecting");
     this.open();
   }
 
   /** Whether a message sent now would leave at once. */
   get clear(): boolean {
-    return this.socket?.readyState === WebSocket.OPEN && this.socket.bufferedAmount < 1024;
+    return this.socket?.readyState === WebSocket.OPEN && this.socket.bufferedAmount < CLEAR_BYTES;
   }
 
   /** Whether an answer is overdue, though not yet for long enough to give up the socket. */
   get stalled(): boolean {
-    return (this.silentTicks ?? 0) > SILENT_TICKS / 3;
+    return (this.silentTicks ?? 0) > STALLED_TICKS;
   }
 
   send(message: Message): void {
@@ -82,68 +70,67 @@ export class Link {
   private open(): void {
     const path = `/ws/${encodeURIComponent(this.room)}/${this.role}`;
     const socket = new WebSocket(location.origin.replace("http", "ws") + path);
-    [this.socket, this.silentTicks] = [socket, 0];
-    this.failures++;
     socket.binaryType = "arraybuffer";
-    socket.onopen = () => {
-      socket.send(encode({ ...this.hello, type: "hello", version: VERSION } satisfies Hello));
-      [this.failures, this.silentTicks] = [0, undefined];
-      if (this.trouble?.kind !== "refused") this.trouble = undefined;
-      this.listener.opened();
-    };
+    socket.onopen = () => this.greet(socket);
     socket.onmessage = (event) => this.receive(decode(event.data) as Message);
     socket.onclose = () => this.reopen();
+    this.socket = socket;
+    this.failures++;
+    this.expectMessage();
+  }
+
+  private greet(socket: WebSocket): void {
+    const hello: Hello = { ...this.listener.hello(), type: "hello", version: VERSION };
+    socket.send(encode(hello, { ignoreUndefined: true }));
+    this.failures = 0;
+    this.silentTicks = undefined;
+    if (this.trouble?.kind !== "refused") this.trouble = undefined; // a refusal stands until something else arrives
+    this.listener.opened();
   }
 
   private receive(message: Message): void {
-    [this.silentTicks, this.patienceTicks, this.trouble] = [undefined, SILENT_TICKS, undefined];
-    if (message.type === "error") {
-      if (message.code === "replaced") {
-        this.report("replaced");
-        this.close();
-      } else if (message.code === "revoked") this.report("unpaired");
-      else if (!["restart", "idle"].includes(message.code)) this.report("refused", message.message);
-    }
+    this.silentTicks = undefined;
+    this.patienceTicks = SILENT_TICKS;
+    this.trouble = message.type === "error" ? troubleFrom(message) : undefined;
+    if (this.trouble?.kind === "replaced") this.close();
     this.listener.received(message);
   }
 
   private tick(): void {
-    if (this.silentTicks === undefined || ++this.silentTicks < this.patienceTicks) return;
-    this.patienceTicks = Math.min(2 * this.patienceTicks, 8 * SILENT_TICKS); // the server may only be slow
+    if (this.silentTicks === undefined) return;
+    this.silentTicks++;
+    if (this.silentTicks < this.patienceTicks) return;
+    this.patienceTicks = Math.min(2 * this.patienceTicks, MOST_SILENT_TICKS);
     this.reopen();
   }
 
   private async reopen(): Promise<void> {
     this.drop();
-    if (!this.trouble) this.report("connecting");
-    const refused = this.trouble?.kind === "refused";
-    await sleep(refused || this.failures >= FAILURES_WHEN_BLOCKED ? SLOW_RETRY_MS : RETRY_MS);
+    this.trouble ??= CONNECTING;
+    const isHopeless = this.trouble.kind === "refused" || this.failures >= FAILURES_WHEN_BLOCKED;
+    await sleep(isHopeless ? SLOW_RETRY_MS : RETRY_MS);
     // Browsers hide why a socket failed, and delay a page whose sockets keep failing. A request does neither.
-    while (this.failures && !this.closed && !(await this.serverAnswers())) await sleep(RETRY_MS);
-    if (!this.closed) this.open();
-  }
-
-  private async serverAnswers(): Promise<boolean> {
-    try {
-      await call("GET", "/me", undefined, PROBE_MS);
-      if (this.failures >= FAILURES_WHEN_BLOCKED) this.report("blocked");
-      return true;
-    } catch (error) {
-      const unpaired = (error as Failure).status === 401;
-      this.report(unpaired ? "unpaired" : "offline");
-      this.failures = 1;
-      if (unpaired) await sleep(SLOW_RETRY_MS);
-      return false;
+    while (this.failures && !this.closed) {
+      const obstacle = await obstacleTo(this.room);
+      if (!obstacle) break;
+      this.trouble = obstacle;
+      this.failures = 1; // those so far are explained, and are no sign of a block
+      await sleep(obstacle.kind === "offline" ? RETRY_MS : SLOW_RETRY_MS);
     }
+    if (this.closed) return;
+    if (this.failures >= FAILURES_WHEN_BLOCKED) this.trouble = blocked();
+    this.open();
   }
 
   private drop(): void {
-    if (this.socket) Object.assign(this.socket, { onopen: null, onmessage: null, onclose: null }).close();
-    this.socket = this.silentTicks = undefined;
-  }
-
-  private report(kind: Trouble["kind"], cure: string = TROUBLES[kind][1]): void {
-    this.trouble = { kind, title: TROUBLES[kind][0], cure };
+    if (this.socket) {
+      this.socket.onopen = null;
+      this.socket.onmessage = null;
+      this.socket.onclose = null;
+      this.socket.close();
+    }
+    this.socket = undefined;
+    this.silentTicks = undefined;
   }
 }
 

@@ -1,66 +1,69 @@
-import type { Message, Pose, RoomChange, RoomStatus, Skeleton } from "../messages";
+import type { Message, Pose, RoomChange, RoomStatus, Skeleton, Status } from "../messages";
 import { call, everySecond, roomPath } from "./api";
-import type { Tone } from "./dom";
+import { clearOutageReports } from "./dom";
 import { Link } from "./link";
+import { type RoomState, roomState } from "./room-state";
 
-const STALE_MS = 2000;
+const STALE_MS = 2000; // a pose this old says nothing of the present
+const POLL_PATIENCE_MS = 5000; // how long a server that has hung may still be shown as it last was
+/** The room's frame rate is a recent mean, so a socket is not suspected until this many polls pass without a pose. */
+const POLLS_BEFORE_SUSPICION = 3;
 
-export interface Audience {
+/** Whatever shows a room's poses. */
+export interface PoseSink {
   setSkeleton(skeleton: Skeleton): void;
   addPose(pose: Pose): void;
   /** The poses so far say nothing of the next: they will come from another socket, perhaps on another clock. */
   forget(): void;
 }
 
-export interface State {
-  kind: string;
-  title: string;
-  cure: string;
-  tone: Tone;
-}
-
-const STATES = {
-  waiting: ["Waiting for a camera", "Scan the QR code on the computer with a phone.", "wait"],
-  nobody: ["Nobody in view", "Step back until the camera sees you from head to feet.", "wait"],
-  unseen: ["Headset only", "No camera sees you, so your legs are a guess.", "wait"],
-  aligning: ["Finding the camera", "Stand where the camera sees you from head to feet.", "wait"],
-  tracking: ["Tracking", "", "good"],
-} as const;
-
 /** A room as a viewer sees it: poses from its socket, and its status once a second. */
 export class Watch {
   readonly link: Link;
-  status: RoomStatus | undefined;
-  private latest: { pose: Pose; arrived: number } | undefined;
+  /** What the server has told this socket of its own place in the room. */
+  socketStatus: Status | undefined;
+  private roomStatus: RoomStatus | undefined;
+  private latest: { pose: Pose; arrivedMs: number } | undefined;
   private pollsWithoutPose = 0;
-  private changes = 0;
+  /** Rises as each change begins and ends, so that a poll can tell whether it overlapped one. */
+  private revision = 0;
   private open = true;
 
   constructor(
     readonly room: string,
-    private readonly audience: Audience,
+    private readonly sink: PoseSink,
   ) {
-    const listener = { opened: () => audience.forget(), received: (message: Message) => this.receive(message) };
-    this.link = new Link(room, "viewer", listener);
+    this.link = new Link(room, "viewer", {
+      hello: () => ({ want_status: true }),
+      opened: () => this.startAfresh(),
+      received: (message) => this.receive(message),
+    });
     everySecond(
       () => this.poll(),
       () => this.open,
     );
   }
 
-  get state(): State {
-    if (this.link.trouble)
-      return { ...this.link.trouble, tone: this.link.trouble.kind === "connecting" ? "wait" : "bad" };
-    const kind = this.activity();
-    const [title, cure, tone] = STATES[kind];
-    return { kind, title, cure, tone };
+  /** Undefined while the server is not answering, since what it last said may no longer be true. */
+  get status(): RoomStatus | undefined {
+    return this.link.trouble ? undefined : this.roomStatus;
+  }
+
+  get state(): RoomState {
+    const isFresh = this.latest && performance.now() - this.latest.arrivedMs < STALE_MS;
+    return roomState({
+      trouble: this.link.trouble,
+      pose: isFresh ? this.latest?.pose : undefined,
+      hasCamera: this.socketStatus?.camera ?? false,
+      isAligning: this.status?.fusion === "aligning",
+    });
   }
 
   /** Send a request that answers with the room's new status. */
   async update(method: string, path: string, body: object): Promise<void> {
-    this.changes++;
-    this.status = await call<RoomStatus>(method, roomPath(this.room) + path, body);
-    this.changes++;
+    this.revision++;
+    this.roomStatus = await call<RoomStatus>(method, roomPath(this.room) + path, body);
+    this.revision++;
   }
 
   change(change: RoomChange): Promise<void> {
@@ -72,31 +75,32 @@ export class Watch {
     this.link.close();
   }
 
-  private activity(): keyof typeof STATES {
-    if (!this.latest || performance.now() - this.latest.arrived > STALE_MS) return "waiting";
-    const { tracked, seen, fused } = this.latest.pose;
-    if (!tracked) return "nobody";
-    if (!seen && fused) return "unseen";
-    return this.status?.fusion === "aligning" ? "aligning" : "tracking";
+  private startAfresh(): void {
+    this.socketStatus = undefined;
+    this.latest = undefined;
+    this.sink.forget();
   }
 
   private receive(message: Message): void {
-    if (message.type === "skeleton") this.audience.setSkeleton(message);
-    if (message.type !== "pose") return;
-    this.latest = { pose: message, arrived: performance.now() };
-    this.pollsWithoutPose = 0;
-    this.audience.addPose(message);
+    if (message.type === "status") this.socketStatus = message;
+    if (message.type === "skeleton") this.sink.setSkeleton(message);
+    if (message.type === "pose") {
+      this.latest = { pose: message, arrivedMs: performance.now() };
+      this.pollsWithoutPose = 0;
+      this.sink.addPose(message);
+    }
   }
 
   private async poll(): Promise<void> {
-    const changes = this.changes;
+    const revision = this.revision;
     try {
-      const status = await call<RoomStatus>("GET", roomPath(this.room));
-      if (changes === this.changes) this.status = status; // else it may be older than the change's answer
-      // The rate is a recent mean, so it is no sign of a dead socket until a few polls have passed without a pose.
+      const status = await call<RoomStatus>("GET", roomPath(this.room), undefined, POLL_PATIENCE_MS);
+      if (revision === this.revision) this.roomStatus = status; // else it may be older than the change's answer
+      clearOutageReports();
       this.pollsWithoutPose = status.frames_per_s > 0 ? this.pollsWithoutPose + 1 : 0;
-      if (this.pollsWithoutPose > 3) this.link.expectMessage();
+      if (this.pollsWithoutPose > POLLS_BEFORE_SUSPICION) this.link.expectMessage();
     } catch (error) {
+      this.roomStatus = undefined;
       this.link.expectMessage(); // an idle socket would not notice that the server is gone
       throw error;
     }

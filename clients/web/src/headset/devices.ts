@@ -1,5 +1,5 @@
-import { Quaternion, Vector3 } from "three";
-import type { Devices } from "../messages";
+import { Matrix4, Quaternion, Vector3 } from "three";
+import { type Devices, MOUNT_AXES, MOUNT_OFFSETS_M } from "../messages";
 
 export const SIDES = ["Left", "Right"] as const;
 
@@ -8,25 +8,29 @@ export interface Placement {
   rotation: Quaternion;
 }
 
-/** The headset and whichever controllers it can see, or the joints that they hold. */
-export type Worn = { Head: Placement } & Partial<Record<(typeof SIDES)[number], Placement>>;
+/** The headset, and whichever controllers it can see. */
+export type DevicePlacements = { Head: Placement } & Partial<Record<(typeof SIDES)[number], Placement>>;
 
-/** Where each joint is in its device's frame. The server uses the same figures. */
-const MOUNTS = {
-  Head: { position: new Vector3(0, -0.025, 0.09), rotation: new Quaternion(0, 1, 0, 0) },
-  Left: { position: new Vector3(-0.02, 0.07, 0), rotation: new Quaternion(Math.SQRT1_2, -Math.SQRT1_2, 0, 0) },
-  Right: { position: new Vector3(0.02, 0.07, 0), rotation: new Quaternion(Math.SQRT1_2, Math.SQRT1_2, 0, 0) },
-};
+/** Where a joint is in its device's frame: the inverse of the server's mount, which gives the device in the joint's. */
+function jointInDevice(device: 0 | 1 | 2): Placement {
+  const [x, y, z] = MOUNT_AXES[device];
+  // Taking a rotation's rows as columns inverts it.
+  const inverse = new Matrix4().makeBasis(new Vector3(...x), new Vector3(...y), new Vector3(...z));
+  const rotation = new Quaternion().setFromRotationMatrix(inverse);
+  return { position: new Vector3(...MOUNT_OFFSETS_M[device]).negate().applyQuaternion(rotation), rotation };
+}
+
+const JOINTS_IN_DEVICES = { Head: jointInDevice(0), Left: jointInDevice(1), Right: jointInDevice(2) };
 
 export function placementOf({ transform: { position, orientation } }: XRPose): Placement {
   const { x, y, z, w } = orientation;
   return { position: new Vector3().copy(position), rotation: new Quaternion(x, y, z, w) };
 }
 
-export function readDevices(frame: XRFrame, space: XRReferenceSpace): Worn | undefined {
+export function readDevices(frame: XRFrame, space: XRReferenceSpace): DevicePlacements | undefined {
   const viewer = frame.getViewerPose(space);
   if (!viewer) return undefined;
-  const devices: Worn = { Head: placementOf(viewer) };
+  const devices: DevicePlacements = { Head: placementOf(viewer) };
   for (const { handedness, gripSpace } of frame.session.inputSources) {
     const grip = gripSpace && frame.getPose(gripSpace, space);
     const side = SIDES.find((side) => side.toLowerCase() === handedness);
@@ -35,15 +39,16 @@ export function readDevices(frame: XRFrame, space: XRReferenceSpace): Worn | und
   return devices;
 }
 
-export function jointOn(device: Placement, mount: keyof typeof MOUNTS): Placement {
-  const { position, rotation } = MOUNTS[mount];
+/** The head under a headset, or the wrist behind a controller. */
+export function jointOn(device: Placement, mount: keyof DevicePlacements): Placement {
+  const { position, rotation } = JOINTS_IN_DEVICES[mount];
   return {
     position: position.clone().applyQuaternion(device.rotation).add(device.position),
     rotation: device.rotation.clone().multiply(rotation),
   };
 }
 
-export function devicesMessage({ Head, Left, Right }: Worn, t: number, space: number): Devices {
+export function devicesMessage({ Head, Left, Right }: DevicePlacements, t: number, space: number): Devices {
   const row = ({ position, rotation }: Placement) => [...position, ...rotation] as Devices["head"];
   return { type: "devices", t, space, head: row(Head), left: Left && row(Left), right: Right && row(Right) };
 }

@@ -1,65 +1,81 @@
 import { MathUtils } from "three";
-import { recordLabel } from "../common/controls";
+import { centimetres, isAdjustable, recordLabel } from "../common/controls";
+import { isOutage } from "../common/dom";
+import type { RoomState } from "../common/room-state";
 import type { Watch } from "../common/watch";
-import type { RoomChange } from "../messages";
-import type { Content } from "./panel";
+import { MAX_HEIGHT_M, MIN_HEIGHT_M, type RoomChange, type RoomStatus } from "../messages";
+import { otherHeadset, roomNotice } from "./notices";
+import type { PanelContent, PanelItem } from "./panel";
 
 const HINT = "Point at a button, and pull the trigger or pinch.";
+const HEIGHT_STEPS_CM = [-10, -1, 1, 10];
+const PROBLEM_SHOWN_MS = 8000;
 
-export interface Actions {
+export interface MenuActions {
   recentre(): void;
   toggleMirror(): void;
   exit(): void;
-  /** In metres, for a room that has been told none. */
-  measuredHeight(): number;
+}
+
+function heightLabel(status: RoomStatus | undefined): string {
+  if (!status) return "Height";
+  return `Height ${centimetres(status.body_height_m)} cm${status.height_m ? "" : ", auto"}`;
 }
 
 /** What the panel in the headset says and does. */
 export class Menu {
-  private problem = "";
+  private problem: { text: string; untilMs: number } | undefined;
   private queue = Promise.resolve();
 
   constructor(
     private readonly watch: Watch,
-    private readonly actions: Actions,
+    private readonly actions: MenuActions,
   ) {}
 
-  content(mirrorShown: boolean): Content {
-    const { state, status } = this.watch;
-    const height = status?.height_m ? `${(100 * status.height_m).toFixed(0)} cm` : "auto";
-    const record = () => this.change(() => ({ recording: !this.watch.status?.recording }));
+  content(state: RoomState, isMirrorShown: boolean): PanelContent {
+    const { status, socketStatus } = this.watch;
+    // The room's height and recording are those of the person whom it follows.
+    const isDisabled = !isAdjustable(status) || otherHeadset(socketStatus) !== undefined;
+    const changer = (name: string, label: string, change: (status: RoomStatus) => RoomChange): PanelItem => ({
+      name,
+      label,
+      isDisabled,
+      press: () => this.change(change),
+    });
+    const heightStep = (stepCm: number) =>
+      changer(`height ${stepCm}`, `${stepCm < 0 ? "−" : "+"}${Math.abs(stepCm)}`, ({ body_height_m }) => ({
+        height_m: MathUtils.clamp((centimetres(body_height_m) + stepCm) / 100, MIN_HEIGHT_M, MAX_HEIGHT_M),
+      }));
+    const auto = changer("auto", "Auto", () => ({ height_m: null }));
+    const record = changer("record", recordLabel(status), ({ recording }) => ({ recording: !recording }));
+
     const rows = [
       [
-        { name: "shorter", label: "−", press: () => this.grow(-1) },
-        { name: "height", label: `Height ${height}`, weight: 2.6 },
-        { name: "taller", label: "+", press: () => this.grow(1) },
+        { name: "height", label: heightLabel(status), weight: 3 },
+        { ...auto, isDisabled: isDisabled || !status?.height_m },
       ],
+      HEIGHT_STEPS_CM.map(heightStep),
       [
         { name: "recentre", label: "Recentre", press: this.actions.recentre },
-        { name: "record", label: recordLabel(this.watch), press: record, alert: Boolean(status?.recording) },
+        { ...record, isAlert: Boolean(status?.recording) },
       ],
       [
-        { name: "mirror", label: mirrorShown ? "Hide mirror" : "Show mirror", press: this.actions.toggleMirror },
+        { name: "mirror", label: isMirrorShown ? "Hide mirror" : "Show mirror", press: this.actions.toggleMirror },
         { name: "exit", label: "Exit", press: this.actions.exit },
       ],
     ];
-    return { title: state.title, tone: state.tone, note: this.problem || state.cure || HINT, rows };
+    const problem = this.problem && performance.now() < this.problem.untilMs ? this.problem.text : "";
+    return { title: state.title, tone: state.tone, note: problem || roomNotice(status) || state.cure || HINT, rows };
   }
 
-  private grow(centimetres: number): void {
-    this.change(() => {
-      const now = Math.round(100 * (this.watch.status?.height_m ?? this.actions.measuredHeight()));
-      return { height_m: MathUtils.clamp(now + centimetres, 50, 280) / 100 };
-    });
-  }
-
-  /** Each change waits for the one before, so that quick presses all count. */
-  private change(make: () => RoomChange): void {
-    this.problem = "";
+  /** Each change starts from the answer to the one before, so that quick presses all count. */
+  private change(make: (status: RoomStatus) => RoomChange): void {
+    this.problem = undefined;
     this.queue = this.queue
-      .then(() => this.watch.change(make()))
+      .then(() => this.watch.status && this.watch.change(make(this.watch.status)))
       .catch((error: Error) => {
-        this.problem = error.message;
+        // The state tells of an outage, for as long as it lasts.
+        if (!isOutage(error)) this.problem = { text: error.message, untilMs: performance.now() + PROBLEM_SHOWN_MS };
       });
   }
 }

@@ -1,30 +1,36 @@
 import { Group, Mesh, MeshBasicMaterial, type Object3D, Path, Shape, ShapeGeometry } from "three";
 import { clone } from "three/addons/utils/SkeletonUtils.js";
+import { RENDER_ORDER } from "../body/scenery";
+import { TONE_COLOURS } from "../common/dom";
+import type { RoomState } from "../common/room-state";
+import { SIGN_HEIGHT_M, Sign } from "./sign";
 
-const [HALF_WIDTH, HEIGHT, CORNER] = [0.8, 2.3, 0.1];
+const HALF_WIDTH_M = 0.8;
+const HEIGHT_M = 2.05; // the reflection of a raised hand fits, and the sign above is still in view
+const CORNER_M = 0.1;
+const FRAME_M = 0.035;
+const MASK_M = 30; // how far the invisible wall reaches
+const LAYER_M = 0.005; // between the glass, the frame and the sign, so that they do not flicker through each other
+const GLASS = { color: 0xcfeaff, transparent: true, opacity: 0.06, depthWrite: false };
 
-/** The glass's outline, grown by `margin`. */
-function outline<T extends Path>(path: T, margin: number): T {
-  const corners = [
-    [1, HEIGHT - CORNER],
-    [-1, HEIGHT - CORNER],
-    [-1, CORNER],
-    [1, CORNER],
-  ] as const;
-  for (const [quarter, [side, y]] of corners.entries()) {
-    path.absarc(
-      side * (HALF_WIDTH - CORNER),
-      y,
-      CORNER + margin,
-      (quarter * Math.PI) / 2,
-      ((quarter + 1) * Math.PI) / 2,
-    );
+/** The glass's outline, grown by `marginM`. */
+function outline<T extends Path>(path: T, marginM: number): T {
+  const x = HALF_WIDTH_M - CORNER_M;
+  const cornerCentres = [
+    { x, y: HEIGHT_M - CORNER_M },
+    { x: -x, y: HEIGHT_M - CORNER_M },
+    { x: -x, y: CORNER_M },
+    { x, y: CORNER_M },
+  ];
+  for (const [quarter, centre] of cornerCentres.entries()) {
+    const start = (quarter * Math.PI) / 2;
+    path.absarc(centre.x, centre.y, CORNER_M + marginM, start, start + Math.PI / 2);
   }
   return path;
 }
 
-function surround(margin: number, material: MeshBasicMaterial): Mesh {
-  const shape = outline(new Shape(), margin);
+function surround(marginM: number, material: MeshBasicMaterial): Mesh<ShapeGeometry, MeshBasicMaterial> {
+  const shape = outline(new Shape(), marginM);
   shape.holes.push(outline(new Path(), 0));
   return new Mesh(new ShapeGeometry(shape), material);
 }
@@ -36,43 +42,60 @@ function descendants(root: Object3D): Object3D[] {
 }
 
 /**
- * A standing mirror that faces +Z. The reflection is a second copy of the avatar behind an invisible wall with a hole
- * in it, which is as sharp as the rest of the scene and spares the headset drawing everything again for each eye.
+ * A standing mirror that faces +Z, with the room's state on its frame.
+ *
+ * The reflection is a second copy of the avatar behind an invisible wall with a hole in it, which is as sharp as the
+ * rest of the scene and spares the headset drawing everything again for each eye.
  */
 export class Mirror extends Group {
-  private readonly beyond = Object.assign(new Group(), { name: "Reflection", matrixAutoUpdate: false });
-  private model: Object3D | undefined;
-  private pairs: [Object3D, Object3D][] = [];
+  private readonly reflection = Object.assign(new Group(), { name: "Reflection", matrixAutoUpdate: false });
+  private readonly frame = surround(FRAME_M, new MeshBasicMaterial({ fog: false }));
+  private readonly sign = new Sign();
+  private originals: Object3D[] = [];
+  private pairs: { original: Object3D; copy: Object3D }[] = [];
 
   constructor() {
     super();
-    const wall = surround(30, new MeshBasicMaterial({ colorWrite: false }));
-    wall.renderOrder = -1;
-    const frame = surround(0.025, new MeshBasicMaterial({ color: 0x8fd6ff }));
-    frame.position.z = 0.005;
-    const tint = new MeshBasicMaterial({ color: 0x8fd6ff, transparent: true, opacity: 0.07, depthWrite: false });
-    this.add(wall, frame, new Mesh(new ShapeGeometry(outline(new Shape(), 0)), tint), this.beyond);
+    this.name = "Mirror";
+    this.reflection.visible = false;
+    const mask = surround(MASK_M, new MeshBasicMaterial({ colorWrite: false }));
+    mask.renderOrder = RENDER_ORDER.mirrorMask;
+    const glass = new Mesh(new ShapeGeometry(outline(new Shape(), 0)), new MeshBasicMaterial(GLASS));
+    this.frame.name = "Frame";
+    this.frame.position.z = LAYER_M;
+    this.sign.position.set(0, HEIGHT_M + SIGN_HEIGHT_M / 2 - FRAME_M, 2 * LAYER_M);
+    this.add(mask, glass, this.frame, this.sign, this.reflection);
   }
 
-  /** Show this model as it is posed now, or nobody. Its parent must be at the scene's origin. */
-  reflect(model: Object3D | undefined): void {
-    this.beyond.visible = Boolean(model);
-    if (!model) return;
-    if (model !== this.model) {
-      const twin = clone(model);
-      const copies = descendants(twin);
-      this.pairs = descendants(model).map((part, index) => [part, copies[index] as Object3D]);
-      this.beyond.clear().add(twin);
-      this.model = model;
-    }
-    for (const [part, copy] of this.pairs) {
-      copy.position.copy(part.position);
-      copy.quaternion.copy(part.quaternion);
-      copy.scale.copy(part.scale);
+  showState(state: RoomState): void {
+    this.frame.material.color.set(TONE_COLOURS[state.tone]);
+    this.sign.show(state);
+  }
+
+  /** Show these as they are posed now. Their parents must be at the scene's origin. */
+  reflect(originals: Object3D[]): void {
+    this.reflection.visible = originals.length > 0;
+    if (!originals.length) return;
+    if (originals.some((original, index) => original !== this.originals[index])) this.copyAfresh(originals);
+    for (const { original, copy } of this.pairs) {
+      copy.position.copy(original.position);
+      copy.quaternion.copy(original.quaternion);
+      copy.scale.copy(original.scale);
       copy.matrixAutoUpdate = true; // three-vrm turns it off for hair
     }
     this.updateWorldMatrix(true, false);
-    this.beyond.matrix.makeScale(1, 1, -1).multiply(this.matrixWorld.clone().invert());
-    this.beyond.matrixWorldNeedsUpdate = true;
+    this.reflection.matrix.makeScale(1, 1, -1).multiply(this.matrixWorld.clone().invert());
+    this.reflection.matrixWorldNeedsUpdate = true;
+  }
+
+  /** The copies share their originals' geometry and materials. */
+  private copyAfresh(originals: Object3D[]): void {
+    const roots = originals.map((original) => clone(original));
+    const copies = roots.flatMap(descendants);
+    this.pairs = originals
+      .flatMap(descendants)
+      .map((original, index) => ({ original, copy: copies[index] as Object3D }));
+    this.reflection.clear().add(...roots);
+    this.originals = originals;
   }
 }

@@ -1,99 +1,94 @@
-import { CanvasTexture, Mesh, MeshBasicMaterial, PlaneGeometry, SRGBColorSpace, type Vector2 } from "three";
-import { make, penFor } from "../common/dom";
+import type { Vector2 } from "three";
+import { TONE_COLOURS, type Tone } from "../common/dom";
+import { Board, type Box } from "./board";
 
-const [WIDTH, HEIGHT, MARGIN, GAP, ROW, FIRST_ROW] = [640, 560, 28, 14, 96, 216];
-const METRES_A_PIXEL = 0.0008;
-const DOTS = { good: "#5fd68a", wait: "#ffb347", bad: "#ff7b7b" };
+// In the board's pixels.
+const WIDTH = 640;
+const HEIGHT = 640;
+const MARGIN = 28;
+const GAP = 14;
+const ROW_HEIGHT = 90;
+const FIRST_ROW_Y = 210;
+const CORNER = 20;
+const DOT: Box = { x: MARGIN + 4, y: 40, width: 24, height: 24 };
+const TITLE: Box = { x: MARGIN + 44, y: 28, width: WIDTH - 2 * MARGIN - 44, height: 50 };
+const NOTE: Box = { x: MARGIN, y: 80, width: WIDTH - 2 * MARGIN, height: 122 };
+const METRES_PER_PIXEL = 0.0008;
+
+const COLOURS = {
+  board: "#1a202af7",
+  text: "#e8ecf2",
+  note: "#b4bfce",
+  disabled: "#66738a",
+  button: "#303c4e",
+  hovered: "#2c7fb0",
+  alert: "#b92f3a",
+};
 
 /** A button, or without `press` a label. */
-export interface Item {
+export interface PanelItem {
   name: string;
   label: string;
   press?: () => void;
-  alert?: boolean;
+  isDisabled?: boolean;
+  isAlert?: boolean;
+  /** Its width beside the others in its row. The default is 1. */
   weight?: number;
 }
 
-export interface Content {
+export interface PanelContent {
   title: string;
-  tone: keyof typeof DOTS;
+  tone: Tone;
   note: string;
-  rows: Item[][];
+  rows: PanelItem[][];
 }
 
-/** A board of buttons in the scene, since a headset shows no HTML while it is immersive. */
-export class Panel extends Mesh<PlaneGeometry, MeshBasicMaterial> {
-  private readonly pen = penFor(make("canvas", { width: WIDTH, height: HEIGHT }));
-  private readonly texture = new CanvasTexture(this.pen.canvas);
-  private boxes: { item: Item; x: number; y: number; width: number }[] = [];
-  private drawn = "";
+function layOut(rows: PanelItem[][]): (Box & { item: PanelItem })[] {
+  return rows.flatMap((row, index) => {
+    const y = FIRST_ROW_Y + index * (ROW_HEIGHT + GAP);
+    const unit = (WIDTH - 2 * MARGIN + GAP) / row.reduce((sum, { weight = 1 }) => sum + weight, 0);
+    let nextX = MARGIN;
+    return row.map((item) => {
+      const x = nextX;
+      nextX += unit * (item.weight ?? 1);
+      return { item, x, y, width: nextX - x - GAP, height: ROW_HEIGHT };
+    });
+  });
+}
+
+/** A title, a note, and rows of buttons. */
+export class Panel extends Board {
+  private cells: ReturnType<typeof layOut> = [];
 
   constructor() {
-    super(new PlaneGeometry(WIDTH * METRES_A_PIXEL, HEIGHT * METRES_A_PIXEL));
+    super(WIDTH, HEIGHT, METRES_PER_PIXEL);
     this.name = "Menu";
-    Object.assign(this.texture, { colorSpace: SRGBColorSpace, anisotropy: 4 });
-    this.material = new MeshBasicMaterial({ map: this.texture, transparent: true, fog: false });
   }
 
-  buttonAt(uv: Vector2): Item | undefined {
-    const [across, down] = [uv.x * WIDTH, (1 - uv.y) * HEIGHT];
-    return this.boxes.find(
-      ({ item, x, y, width }) => item.press && across >= x && across <= x + width && down >= y && down <= y + ROW,
-    )?.item;
+  buttonAt(uv: Vector2): PanelItem | undefined {
+    const across = uv.x * WIDTH;
+    const down = (1 - uv.y) * HEIGHT;
+    const isUnder = ({ x, y, width, height }: Box) =>
+      across >= x && across <= x + width && down >= y && down <= y + height;
+    const item = this.cells.find(isUnder)?.item;
+    return item?.press && !item.isDisabled ? item : undefined;
   }
 
-  show(content: Content, hovered: (string | undefined)[]): void {
-    const key = JSON.stringify([content, hovered]);
-    if (key === this.drawn) return;
-    this.drawn = key;
-    this.layOut(content.rows);
-    this.pen.clearRect(0, 0, WIDTH, HEIGHT);
-    this.box("#1a202af2", 0, 0, WIDTH, HEIGHT, 36);
-    this.box(DOTS[content.tone], MARGIN + 4, 44, 24, 24, 12);
-    this.text(content.title, "600 38px", "#e8ecf2", MARGIN + 44, 57, "left");
-    this.paragraph(content.note);
-    for (const { item, x, y, width } of this.boxes) {
-      const colour = hovered.includes(item.name) ? "#2c7fb0" : item.alert ? "#b92f3a" : "#303c4e";
-      if (item.press) this.box(colour, x, y, width, ROW, 20);
-      this.text(item.label, "600 34px", "#e8ecf2", x + width / 2, y + ROW / 2, "center");
-    }
-    this.texture.needsUpdate = true;
-  }
-
-  private layOut(rows: Item[][]): void {
-    this.boxes = rows.flatMap((row, index) => {
-      const unit = (WIDTH - 2 * MARGIN + GAP) / row.reduce((sum, { weight = 1 }) => sum + weight, 0);
-      let right = MARGIN;
-      return row.map((item) => {
-        const x = right;
-        right += unit * (item.weight ?? 1);
-        return { item, x, y: FIRST_ROW + index * (ROW + GAP), width: right - x - GAP };
-      });
+  show(content: PanelContent, hoveredNames: string[]): void {
+    this.redraw([content, hoveredNames], () => {
+      this.fill({ x: 0, y: 0, width: WIDTH, height: HEIGHT }, COLOURS.board, CORNER + GAP);
+      this.fill(DOT, TONE_COLOURS[content.tone], DOT.width / 2);
+      this.write(content.title, TITLE, { sizePx: 38, colour: COLOURS.text, align: "left", isBold: true });
+      this.write(content.note, NOTE, { sizePx: 26, colour: COLOURS.note, align: "left" });
+      this.cells = layOut(content.rows);
+      for (const cell of this.cells) this.drawItem(cell.item, cell, hoveredNames.includes(cell.item.name));
     });
   }
 
-  private paragraph(text: string): void {
-    this.pen.font = "26px system-ui";
-    const lines = [""];
-    for (const word of text.split(" ")) {
-      if (this.pen.measureText(lines.at(-1) + word).width > WIDTH - 2 * MARGIN) lines.push("");
-      lines[lines.length - 1] += `${word} `;
-    }
-    for (const [index, line] of lines.slice(0, 4).entries())
-      this.text(line, "26px", "#b4bfce", MARGIN, 104 + 30 * index, "left");
-  }
-
-  private box(fillStyle: string, x: number, y: number, width: number, height: number, radius: number): void {
-    Object.assign(this.pen, { fillStyle }).beginPath();
-    this.pen.roundRect(x, y, width, height, radius);
-    this.pen.fill();
-  }
-
-  private text(text: string, font: string, fillStyle: string, x: number, y: number, textAlign: CanvasTextAlign): void {
-    Object.assign(this.pen, { font: `${font} system-ui`, fillStyle, textAlign, textBaseline: "middle" }).fillText(
-      text,
-      x,
-      y,
-    );
+  private drawItem({ label, press, isDisabled, isAlert }: PanelItem, box: Box, isHovered: boolean): void {
+    const usual = isAlert ? COLOURS.alert : COLOURS.button;
+    if (press) this.fill(box, isHovered ? COLOURS.hovered : usual, CORNER);
+    const colour = isDisabled ? COLOURS.disabled : COLOURS.text;
+    this.write(label, box, { sizePx: 34, colour, align: press ? "center" : "left", isBold: true });
   }
 }

@@ -1,11 +1,15 @@
-import { CylinderGeometry, Group, Mesh, MeshBasicMaterial, Raycaster, Vector3 } from "three";
+import { CylinderGeometry, Group, Mesh, MeshBasicMaterial, type Object3D, Raycaster, Vector3 } from "three";
 import { placementOf } from "./devices";
-import type { Item, Panel } from "./panel";
+import type { Panel, PanelItem } from "./panel";
+
+const BEAM_RADII_M = { far: 0.0015, near: 0.003 };
+const CLICK = { strength: 0.4, ms: 30 };
 
 /** Rays from the controllers or hands, which show only while they point at the panel. */
 export class Pointers extends Group {
+  /** One metre long, along -Z. */
   private readonly beam = new Mesh(
-    new CylinderGeometry(0.0015, 0.003, 1, 6).rotateX(Math.PI / 2).translate(0, 0, -0.5),
+    new CylinderGeometry(BEAM_RADII_M.far, BEAM_RADII_M.near, 1, 6).rotateX(Math.PI / 2).translate(0, 0, -0.5),
     new MeshBasicMaterial({ color: 0x8fd6ff }),
   );
 
@@ -14,24 +18,23 @@ export class Pointers extends Group {
   }
 
   /** Draw the rays, and give the buttons under them. */
-  aim(frame: XRFrame, space: XRReferenceSpace): (Item | undefined)[] {
-    for (const beam of this.children) beam.visible = false;
-    return Array.from(frame.session.inputSources, (source, index) => {
-      while (this.children.length <= index) this.add(Object.assign(this.beam.clone(), { visible: false }));
-      const [beam, hit] = [this.children[index], this.cast(source, frame, space)];
-      if (!beam || !hit) return undefined;
-      beam.position.copy(hit.position);
-      beam.quaternion.copy(hit.rotation);
-      beam.scale.z = hit.distance;
-      beam.visible = true;
-      return hit.button;
-    });
+  aim(frame: XRFrame, space: XRReferenceSpace): PanelItem[] {
+    const hits = Array.from(frame.session.inputSources).flatMap((source) => this.cast(source, frame, space) ?? []);
+    while (this.children.length < hits.length) this.add(this.beam.clone());
+    for (const [index, beam] of this.children.entries()) beam.visible = index < hits.length;
+    for (const [index, { position, rotation, distance }] of hits.entries()) {
+      const beam = this.children[index] as Object3D;
+      beam.position.copy(position);
+      beam.quaternion.copy(rotation);
+      beam.scale.z = distance;
+    }
+    return hits.flatMap(({ button }) => button ?? []);
   }
 
   select({ inputSource, frame }: XRInputSourceEvent, space: XRReferenceSpace): void {
     const button = this.cast(inputSource, frame, space)?.button;
     if (!button) return;
-    inputSource.gamepad?.hapticActuators?.[0]?.pulse?.(0.4, 30);
+    inputSource.gamepad?.hapticActuators?.[0]?.pulse?.(CLICK.strength, CLICK.ms);
     button.press?.();
   }
 

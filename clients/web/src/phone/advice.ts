@@ -1,37 +1,93 @@
-import type { Sighting } from "./sighting";
+import { bothSides, type Detection, type ImagePoint } from "./keypoints";
 
-const EDGE = 0.015;
-const SIDE = 0.1;
-const SMALLEST = 0.22; // of the picture; somebody who squats far away is not much less
-const STEADY_MS = 700;
+/** What the person should do to be seen whole: one or two words to read from afar, and a sentence for nearby. */
+export interface Advice {
+  words: string;
+  detail: string;
+}
 
-/** What the person should do to be seen whole, or "" if nothing. */
-export function adviceFor(sighting: Sighting | undefined): string {
-  const points = Object.values(sighting ?? {}).filter((point) => point !== undefined);
-  if (!sighting || !points.length) return "Step into view";
-  const inside = (name: string) => Math.abs((sighting[name]?.y ?? 1) - 0.5) < 0.5 - EDGE;
-  const [xs, ys] = [points.map(({ x }) => x), points.map(({ y }) => y)];
-  const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
-  const head = ["nose", "left_ear", "right_ear"].some(inside);
-  const feet = ["left_ankle", "right_ankle"].some(inside);
-  const middle = xs.reduce((sum, x) => sum + x) / xs.length;
+const ADVICE = {
+  nobody: { words: "Step in", detail: "Nobody is in view." },
+  // Somebody who faces the camera has the picture's right on their own left.
+  cutAtLeft: { words: "Move left", detail: "Part of you is out at the side of the picture." },
+  cutAtRight: { words: "Move right", detail: "Part of you is out at the side of the picture." },
+  tooLarge: { words: "Step back", detail: "You do not fit in the picture." },
+  feetCut: { words: "Step back", detail: "Your feet are out of the picture." },
+  aimedHigh: { words: "Tilt down", detail: "Your feet are out of the picture. Tilt the camera down." },
+  headCut: { words: "Step back", detail: "Your head is out of the picture." },
+  aimedLow: { words: "Tilt up", detail: "Your head is out of the picture. Tilt the camera up." },
+  feetHidden: { words: "Feet hidden", detail: "Something is between the camera and your feet." },
+  tooSmall: { words: "Come closer", detail: "You are too small in the picture to be tracked well." },
+} satisfies Record<string, Advice>;
 
-  if (middle < SIDE || middle > 1 - SIDE) return "Move towards the middle of the picture";
-  if (!feet && top > 0.35 && bottom > 0.75) return "Tilt the camera down, your feet are out of frame";
-  if (!feet) return bottom > 0.7 ? "Step back, your feet are out of frame" : "Something is hiding your feet";
-  if (!head && top < 0.2) {
-    return bottom < 0.7 ? "Tilt the camera up, your head is out of frame" : "Step back, your head is out of frame";
-  }
-  return Math.max(bottom - top, Math.max(...xs) - Math.min(...xs)) < SMALLEST ? "Come closer" : "";
+const HEAD = ["nose", ...bothSides("ear")];
+const ANKLES = bothSides("ankle");
+const TRUNK_AND_LEGS = [...bothSides("shoulder", "hip", "knee"), ...ANKLES]; // arms may wave out of the picture
+
+// The detector squeezes a body that is cut off into the picture, and is sure of it. So a point that is nearer to an
+// edge than the flesh around it reaches counts as outside. These are fractions of the body's length in the picture.
+const FOOT_BELOW_ANKLE = 0.08;
+const FLESH_BESIDE_JOINT = 0.05;
+
+// Fractions of the picture.
+const ROOM_TO_TILT = 0.3; // with this much to spare at the other end, tilting the camera is enough
+const LEGS_LOST_WITHIN = 0.5; // feet that are missing went out by the bottom if the rest comes this near it
+const HEAD_LOST_WITHIN = 0.25; // and likewise a head, by the top
+const SMALLEST_BODY = 0.22; // somebody who squats far away is not much less
+
+const LYING_ASPECT = 2.5; // head and shoulders alone are up to twice as wide as they are high
+const STEADY_MS = 700; // longer than a kick or a missed detection
+
+/** The room between some points and each edge of their picture, and the longer side of their box, in pixels. */
+function margins(points: ImagePoint[], { width, height }: Detection) {
+  const xs = points.map(({ x }) => x);
+  const ys = points.map(({ y }) => y);
+  const left = Math.min(...xs);
+  const right = width - Math.max(...xs);
+  const top = Math.min(...ys);
+  const bottom = height - Math.max(...ys);
+  const across = width - left - right;
+  const down = height - top - bottom;
+  return { left, right, top, bottom, length: Math.max(across, down), isLying: across > LYING_ASPECT * down };
+}
+
+/** Undefined when the whole body is in view. */
+export function adviceFor(detection: Detection | undefined): Advice | undefined {
+  if (!detection) return ADVICE.nobody;
+  const { points, width, height } = detection;
+  const found = (names: string[]) => names.flatMap((name) => points[name] ?? []);
+  const body = found([...HEAD, ...TRUNK_AND_LEGS]);
+  if (!body.length) return ADVICE.nobody;
+  const { left, right, top, bottom, length, isLying } = margins(body, detection);
+
+  const isAtLeft = left < FLESH_BESIDE_JOINT * length;
+  const isAtRight = right < FLESH_BESIDE_JOINT * length;
+  const sideways = left < right ? ADVICE.cutAtLeft : ADVICE.cutAtRight;
+  if (isAtLeft && isAtRight) return ADVICE.tooLarge;
+  const isPartMissing = !found(HEAD).length || found(TRUNK_AND_LEGS).length < TRUNK_AND_LEGS.length;
+  if (isAtLeft || isAtRight || (isLying && isPartMissing)) return sideways;
+
+  const ankles = found(ANKLES);
+  const areFeetCut = ankles.length ? bottom < FOOT_BELOW_ANKLE * length : bottom < LEGS_LOST_WITHIN * height;
+  const isHeadCut = found(HEAD).length ? top < FLESH_BESIDE_JOINT * length : top < HEAD_LOST_WITHIN * height;
+  if (areFeetCut) return top > ROOM_TO_TILT * height ? ADVICE.aimedHigh : ADVICE.feetCut;
+  if (isHeadCut) return bottom > ROOM_TO_TILT * height ? ADVICE.aimedLow : ADVICE.headCut;
+
+  if (isPartMissing) return Math.min(left, right) < Math.min(top, bottom) ? sideways : ADVICE.tooLarge;
+  if (!ankles.some(({ isVisible }) => isVisible)) return ADVICE.feetHidden;
+  return length < SMALLEST_BODY * Math.min(width, height) ? ADVICE.tooSmall : undefined;
 }
 
 /** Advice that does not flicker: it changes once the old advice has been wrong for a while. */
 export class Adviser {
-  advice = adviceFor(undefined);
-  private lastRight = -Infinity;
+  advice: Advice | undefined = ADVICE.nobody;
+  private lastRightMs: number | undefined;
 
-  see(sighting: Sighting | undefined, now: number): void {
-    const advice = adviceFor(sighting);
-    if (advice === this.advice || now - this.lastRight > STEADY_MS) [this.advice, this.lastRight] = [advice, now];
+  update(detection: Detection | undefined, nowMs: number): void {
+    const advice = adviceFor(detection);
+    const wasRightLately = this.lastRightMs !== undefined && nowMs - this.lastRightMs <= STEADY_MS;
+    if (advice !== this.advice && wasRightLately) return;
+    this.advice = advice;
+    this.lastRightMs = nowMs;
   }
 }

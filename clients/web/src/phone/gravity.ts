@@ -1,7 +1,7 @@
 type Vector = [number, number, number];
 
-const SMOOTHING = 0.15;
-const LEAST_UPRIGHT = 0.5;
+const NEW_READING_WEIGHT = 0.15; // at the usual 60 readings a second, this smooths over about 0.1 s
+const LEAST_UPRIGHT = 0.5; // the cosine of the greatest lean at which it is clear which way is down the picture
 
 /**
  * Down in the picture's axes (x right, y down, z ahead), from the accelerometer's reading in the phone's.
@@ -9,9 +9,9 @@ const LEAST_UPRIGHT = 0.5;
  * lies on its side neither does, and the server is left to find up.
  */
 export function downInPicture([x, y, z]: Vector, screenDegrees: number, facing: string): Vector | undefined {
-  const turn = (screenDegrees * Math.PI) / 180;
-  const right = x * Math.cos(turn) - y * Math.sin(turn);
-  const up = x * Math.sin(turn) + y * Math.cos(turn);
+  const angle = (screenDegrees * Math.PI) / 180;
+  const right = x * Math.cos(angle) - y * Math.sin(angle);
+  const up = x * Math.sin(angle) + y * Math.cos(angle);
   const length = Math.hypot(x, y, z) * Math.sign(up);
   if (!(up / length > LEAST_UPRIGHT)) return undefined;
   const side = facing === "user" ? 1 : -1;
@@ -26,7 +26,7 @@ export class Gravity {
     addEventListener("devicemotion", ({ accelerationIncludingGravity: now }) => {
       if (now?.x == null || now.y == null || now.z == null) return;
       const blend = (value: number, axis: number) =>
-        value + (1 - SMOOTHING) * ((this.reading?.[axis] ?? value) - value);
+        value + (1 - NEW_READING_WEIGHT) * ((this.reading?.[axis] ?? value) - value);
       this.reading = [now.x, now.y, now.z].map(blend) as Vector;
     });
   }

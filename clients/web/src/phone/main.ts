@@ -1,99 +1,90 @@
-import { myRoom } from "../common/api";
-import { element, reporting, setState, setText } from "../common/dom";
-import { Adviser } from "./advice";
-import { listCameras, onFrames, openCamera } from "./camera";
+import { everySecond, myRoom } from "../common/api";
+import { element, REFRESH_MS, setText } from "../common/dom";
+import { CONNECTING, obstacleTo, type Trouble } from "../common/trouble";
+import { openChosenCamera } from "./camera";
+import { Filming } from "./filming";
 import { Gravity } from "./gravity";
-import { drawSighting } from "./overlay";
-import { Sender } from "./sender";
-import { Wake } from "./wake";
+import { Overlay } from "./overlay";
+import { showCameras, showDismissal, showFilming, showRoom, showWelcome } from "./screens";
+import { ScreenWakeLock } from "./wake-lock";
 
-const video = element<HTMLVideoElement>("video");
-const overlay = element<HTMLCanvasElement>("overlay");
+const equipment = {
+  video: element<HTMLVideoElement>("video"),
+  overlay: new Overlay(element("overlay")),
+  gravity: new Gravity(),
+};
+const wakeLock = new ScreenWakeLock();
 const cameras = element<HTMLSelectElement>("cameras");
-const gravity = new Gravity();
-const room = myRoom();
-let filming = new AbortController();
 
-/** Film with one camera. Another gets a new socket, since to the tracker it is another lens in another place. */
-async function film(id?: string): Promise<void> {
+let room = "";
+let filming: Filming | undefined;
+let isStarting = false;
+/** While the camera is off: what keeps this phone out of its room, or last put it out. */
+let obstacle: Trouble | undefined = CONNECTING;
+
+/** Call this from a tap, which the wake lock and the motion sensor both need. */
+async function start(cameraId?: string): Promise<void> {
+  if (isStarting) return;
   stop();
-  filming = new AbortController();
-  const { signal } = filming;
-  const [name, stream] = await Promise.all([room, openCamera(id)]);
-  const track = stream.getVideoTracks()[0] as MediaStreamTrack;
-  if (signal.aborted) return track.stop();
-  const { facingMode, deviceId } = track.getSettings();
-
-  const [adviser, wake] = [new Adviser(), new Wake(signal)];
-  const sender = new Sender(name, (sighting) => {
-    adviser.see(sighting, performance.now());
-    drawSighting(overlay, video, sighting);
-  });
-  const timer = setInterval(() => show(sender, track.muted ? "The camera is paused" : adviser.advice, wake), 250);
-  signal.onabort = () => {
-    clearInterval(timer);
-    sender.link.close();
-    track.stop();
-  };
-  track.onended = () => {
-    stop();
-    setText(
-      "problem",
-      "The camera stopped. Check that it is plugged in and that no other app has it, and start again.",
-    );
-  };
-
-  video.srcObject = stream;
-  const play = () => video.play().catch(() => {}); // interrupted only by a stop
-  document.addEventListener("visibilitychange", play, { signal });
-  play();
-  onFrames(video, signal, (t) => sender.offer(video, t, gravity.read(facingMode)));
-  element("picture").classList.toggle("mirrored", facingMode !== "environment");
-  setLive(true);
-  show(sender, adviser.advice, wake);
-  cameras.replaceChildren(
-    ...(await listCameras()).map(({ id, label }) => new Option(label, id, false, id === deviceId)),
-  );
+  wakeLock.hold();
+  equipment.gravity.ask();
+  room = obstacle?.newRoom ?? room;
+  obstacle = undefined;
+  isStarting = true;
+  setText("problem", "");
+  try {
+    const track = await openChosenCamera(cameraId);
+    filming = new Filming(room, track, equipment, { refused: refresh, cameraFailed: fail });
+    showCameras(filming.feed.settings.deviceId);
+  } catch (error) {
+    fail(error as Error);
+  }
+  isStarting = false;
+  refresh();
 }
 
 function stop(): void {
-  filming.abort();
-  video.srcObject = null;
-  setLive(false);
-  setState("Camera off", "wait");
+  filming?.close();
+  filming = undefined;
+  wakeLock.release();
 }
 
-function setLive(live: boolean): void {
-  element("welcome").hidden = live;
-  element("live").hidden = element("picture").hidden = !live;
+function fail(error: Error): void {
+  stop();
+  setText("problem", error.message);
 }
 
-function show({ link, pacer, framesPerSecond }: Sender, advice: string, wake: Wake): void {
-  const { trouble, stalled } = link;
-  if (trouble) setState(trouble.kind === "connecting" ? "Connecting" : "Not sending", "bad");
-  else if (stalled) setState("Weak connection", "wait");
-  else setState(advice ? "Sending" : "Tracking", advice ? "wait" : "good");
-  if (trouble || stalled) drawSighting(overlay, video);
-
-  setText("advice", trouble?.title ?? (stalled ? "Waiting for the server" : advice));
-  setText(
-    "cure",
-    trouble?.cure ?? (stalled ? "If this keeps happening, move nearer the router or use 5 GHz WiFi." : ""),
-  );
-  element("notice").hidden = !element("advice").textContent;
-  element("pair").hidden = trouble?.kind !== "unpaired";
-  element("retake").hidden = trouble?.kind !== "replaced";
-  element("certificate").hidden = trouble?.kind !== "blocked";
-
-  const figures = [`${framesPerSecond.toFixed(0)} fps`, `${pacer.roundTripMs?.toFixed(0) ?? "–"} ms`];
-  const sleepy = wake.refused ? ["Switch off auto-lock"] : [];
-  setText("figures", [...figures, `${pacer.format.side} px`, ...sleepy].join(" · "));
+/** While filming, the socket finds this out. */
+async function checkAccess(): Promise<void> {
+  if (filming || isStarting) return;
+  const found = await obstacleTo(room);
+  if (filming || isStarting) return;
+  if (found || obstacle?.kind !== "replaced") obstacle = found;
 }
 
-element("start").onclick = element("retake").onclick = () => {
-  gravity.ask();
-  reporting("problem", () => film());
-};
-cameras.onchange = () => reporting("problem", () => film(cameras.value));
+function refresh(): void {
+  if (filming?.dismissal) {
+    obstacle = filming.dismissal;
+    stop();
+  }
+  if (room) showRoom(obstacle?.newRoom ?? room);
+  if (!filming?.isCurrent) equipment.overlay.clear();
+  if (filming) showFilming(filming, wakeLock.isRefused);
+  else if (obstacle && obstacle.kind !== "connecting" && obstacle.kind !== "offline") showDismissal(obstacle);
+  else showWelcome(obstacle, isStarting);
+}
+
+element("start").onclick = () => start();
+element("retake").onclick = () => start();
 element("stop").onclick = stop;
+cameras.onchange = () => start(cameras.value || undefined);
+navigator.mediaDevices?.addEventListener("devicechange", () => showCameras(filming?.feed.settings.deviceId));
 element<HTMLAnchorElement>("watch").search = location.search;
+
+setInterval(refresh, REFRESH_MS);
+myRoom().then((name) => {
+  room = name;
+  obstacle = undefined;
+  refresh();
+  everySecond(checkAccess);
+});

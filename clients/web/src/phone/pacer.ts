@@ -7,11 +7,12 @@ const LEVELS = [
   { side: 320, quality: 0.4 },
 ] as const;
 export const FRAME_MS = 1000 / 30;
-const WINDOW = { least: 2, most: 8 };
-const ROUND = { ms: 400, answers: 3 };
-const REMEMBERED_ROUNDS = 50;
-const QUEUE_MS = 40;
-const CALM_ROUNDS = 10;
+const WINDOW = { least: 2, most: 8 }; // frames in flight: 2 keep the server busy, and 8 cover a quarter of a second
+const ROUND = { ms: 400, answers: 3 }; // a round has at least this much of both, so that its quickest answer is typical
+const REMEMBERED_ROUNDS = 50; // about 20 s, after which a link that has become longer is no longer taken for a queue
+const QUEUE_MS = 40; // more than this over the link's own delay means that frames are queueing
+const QUEUED_ROUNDS = 2; // before pictures shrink, since one may be an outage
+const CALM_ROUNDS = 10; // before they grow again
 
 /**
  * Decides how many frames may be unanswered, and how large they are.
@@ -23,7 +24,7 @@ export class Pacer {
   roundTripMs: number | undefined;
   window = WINDOW.least;
   private level = 0;
-  private readonly flying = new Map<number, number>(); // when each seq was sent
+  private readonly inFlight = new Map<number, number>(); // when each seq was sent
   private round = { began: 0, answers: 0, quickestMs: Infinity };
   private history: number[] = [];
   private queuedRounds = 0;
@@ -34,27 +35,28 @@ export class Pacer {
   }
 
   get hasRoom(): boolean {
-    return this.flying.size < this.window;
+    return this.inFlight.size < this.window;
   }
 
   sent(seq: number, now: number): void {
-    this.flying.set(seq, now);
+    this.inFlight.set(seq, now);
   }
 
   /** An answer acknowledges every earlier frame too. `serverMs` is the part of its time that the link did not take. */
   answered(seq: number, now: number, serverMs?: number): void {
-    const sent = this.flying.get(seq);
-    for (const earlier of this.flying.keys()) if (earlier <= seq) this.flying.delete(earlier);
+    const sent = this.inFlight.get(seq);
+    for (const earlier of this.inFlight.keys()) if (earlier <= seq) this.inFlight.delete(earlier);
     if (sent === undefined || serverMs === undefined) return;
     this.roundTripMs = now - sent;
     this.round.quickestMs = Math.min(this.round.quickestMs, Math.max(0, this.roundTripMs - serverMs));
-    if (++this.round.answers < ROUND.answers || now - this.round.began < ROUND.ms) return;
+    this.round.answers++;
+    if (this.round.answers < ROUND.answers || now - this.round.began < ROUND.ms) return;
     this.adapt(this.round.quickestMs, serverMs);
     this.round = { began: now, answers: 0, quickestMs: Infinity };
   }
 
   reconnected(): void {
-    this.flying.clear();
+    this.inFlight.clear();
     this.roundTripMs = undefined;
   }
 
@@ -67,7 +69,10 @@ export class Pacer {
 
     const enough = Math.ceil((baseMs + Math.min(serverMs, FRAME_MS)) / FRAME_MS) + 1;
     this.window = Math.max(WINDOW.least, Math.min(this.window + (queued ? -1 : 1), enough, WINDOW.most));
-    if (this.queuedRounds >= 2) this.level = Math.min(this.level + 1, LEVELS.length - 1); // one may be an outage
-    if (this.calmRounds >= CALM_ROUNDS) [this.level, this.calmRounds] = [Math.max(this.level - 1, 0), 0];
+    if (this.queuedRounds >= QUEUED_ROUNDS) this.level = Math.min(this.level + 1, LEVELS.length - 1);
+    if (this.calmRounds >= CALM_ROUNDS) {
+      this.level = Math.max(this.level - 1, 0);
+      this.calmRounds = 0;
+    }
   }
 }

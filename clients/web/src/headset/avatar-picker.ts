@@ -1,7 +1,7 @@
 import type { Body } from "../body/body";
 import { element, reporting, setText } from "../common/dom";
 
-const KEY = "/avatar.vrm";
+const CACHE_KEY = "/avatar.vrm";
 
 /** The file stays in this browser, and is never sent. Where storage is refused, it lasts until the page closes. */
 async function withStore<T>(use: (store: Cache) => Promise<T>): Promise<T | undefined> {
@@ -15,11 +15,11 @@ async function withStore<T>(use: (store: Cache) => Promise<T>): Promise<T | unde
 export function offerAvatars(body: Body): void {
   const input = element<HTMLInputElement>("avatar");
 
-  async function wear(file: Blob): Promise<void> {
+  async function load(file: Blob): Promise<void> {
     setText("choose", "Loading…");
     try {
       const { loadVrm } = await import("../body/vrm");
-      body.wear(await loadVrm(file));
+      body.setAvatar(await loadVrm(file));
       element("built-in").hidden = false;
     } finally {
       setText("choose", "Load VRM avatar");
@@ -32,16 +32,16 @@ export function offerAvatars(body: Body): void {
       const file = input.files?.[0];
       input.value = "";
       if (!file) return;
-      await wear(file);
-      await withStore((store) => store.put(KEY, new Response(file)));
+      await load(file);
+      await withStore((store) => store.put(CACHE_KEY, new Response(file)));
     });
   element("built-in").onclick = () => {
-    body.wear();
+    body.setAvatar();
     element("built-in").hidden = true;
-    withStore((store) => store.delete(KEY));
+    withStore((store) => store.delete(CACHE_KEY));
   };
   reporting("problem", async () => {
-    const saved = await withStore((store) => store.match(KEY));
-    if (saved) await wear(await saved.blob());
+    const saved = await withStore((store) => store.match(CACHE_KEY));
+    if (saved) await load(await saved.blob());
   });
 }

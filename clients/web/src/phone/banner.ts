@@ -1,0 +1,46 @@
+import type { Tone } from "../common/dom";
+import type { Trouble } from "../common/trouble";
+import type { Advice } from "./advice";
+
+/** What the phone says across the room: a colour, and one or two words. */
+export interface Banner extends Advice {
+  tone: Tone;
+}
+
+/** What is known while filming. */
+export interface FilmingFacts {
+  trouble?: Trouble;
+  camera: "live" | "paused" | "lost";
+  isDownloading: boolean;
+  /** Whether poses are coming back: not yet on this socket, as they should, or no longer. */
+  answers: "awaited" | "flowing" | "overdue";
+  advice?: Advice;
+}
+
+const SHORT_TITLES: Partial<Record<Trouble["kind"], string>> = { offline: "No server", blocked: "Blocked" };
+
+export function bannerForTrouble({ kind, title, cure }: Trouble): Banner {
+  return { words: SHORT_TITLES[kind] ?? title, detail: cure, tone: kind === "connecting" ? "wait" : "bad" };
+}
+
+/** The first fault on a picture's way, from the lens to the pose that comes back. It is green only with none. */
+export function bannerFor({ trouble, camera, isDownloading, answers, advice }: FilmingFacts): Banner {
+  if (camera === "lost") {
+    const detail = "The camera has stopped. It starts again once it is plugged in and no other app has it.";
+    return { words: "No camera", detail, tone: "bad" };
+  }
+  if (camera === "paused") {
+    return { words: "No picture", detail: "The camera gives no pictures. Close other apps that use it.", tone: "bad" };
+  }
+  if (trouble) return bannerForTrouble(trouble);
+  if (isDownloading) {
+    const detail = "The server is downloading its body detector, which it does only once.";
+    return { words: "Please wait", detail, tone: "wait" };
+  }
+  if (answers === "awaited") return { words: "Starting", detail: "", tone: "wait" };
+  if (answers === "overdue") {
+    const detail = "Pictures are not being answered. Either the WiFi is weak or the computer is busy.";
+    return { words: "No answer", detail, tone: "bad" };
+  }
+  return advice ? { ...advice, tone: "wait" } : { words: "Tracking", detail: "", tone: "good" };
+}
