@@ -14,6 +14,7 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 
 import ifaddr
 
@@ -56,6 +57,7 @@ def run_inside(command, **options):
     return subprocess.run(command, env=environment, capture_output=True, text=True, **options)
 
 
+@cache
 def is_possible():
     return sys.platform == "linux" and shutil.which("unshare") is not None and run_inside(["true"]).returncode == 0
 

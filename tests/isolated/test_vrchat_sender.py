@@ -1,4 +1,5 @@
 import queue
+import subprocess
 import time
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from helpers.namespace import HOUSEMATE, OUR_VPN_ADDRESS, OUR_WIFI_ADDRESS, QUES
 from helpers.osc import REST, ROOT, TURNED, receiving
 from helpers.server import PATIENCE_S, eventually
 from helpers.vrchat import OSC, OSCQUERY, TrackerSpace, running_vrchat
+from posewire_client import mdns, vrchat_discovery
 from posewire_client import vrchat as vrchat_module
 from posewire_client.vrchat import VrchatSender
 from posewire_protocol import devices
@@ -19,6 +21,12 @@ from posewire_protocol.skeleton import OFFSETS
 
 EVERYWHERE = "0.0.0.0"
 HEAD = [0.1, 1.6, 0.0, 0.0, 90.0, 0.0]
+
+
+@pytest.fixture(autouse=True)
+def quick_discovery(monkeypatch):
+    monkeypatch.setattr(vrchat_discovery, "_QUESTION_INTERVAL_S", 0.2)
+    monkeypatch.setattr(vrchat_discovery, "_MIN_ANNOUNCEMENT_INTERVAL_S", 0.1)
 
 
 def ignore(t, rows):
@@ -117,10 +125,38 @@ def test_a_picked_quest_is_told_only_the_address_that_faces_it_and_a_housemate_i
         eventually(lambda: not quest.services)
 
 
-def test_a_vrchat_that_starts_later_is_found_and_one_that_leaves_is_forgotten():
-    with VrchatSender(QUEST, on_devices=ignore, lan_host=OUR_WIFI_ADDRESS) as sender, running_vrchat(QUEST) as quest:
-        eventually(lambda: quest.subscriber and sender.found_elsewhere)
-        eventually(lambda: quest.say_goodbye() or not sender.found_elsewhere)
+def test_a_vrchat_that_starts_later_is_found_and_one_that_leaves_is_forgotten(monkeypatch):
+    with VrchatSender(QUEST, on_devices=ignore, lan_host=OUR_WIFI_ADDRESS) as sender:
+        with running_vrchat(QUEST) as quest:
+            eventually(lambda: quest.subscriber and sender.found_elsewhere)
+            eventually(lambda: quest.say_goodbye() or not sender.found_elsewhere)
+            eventually(lambda: sender.found_elsewhere)
+        monkeypatch.setattr(vrchat_discovery, "_FORGET_AFTER_S", 0.1)  # this time it says no goodbye
+        eventually(lambda: not sender.found_elsewhere)
+
+
+def test_the_announced_address_follows_this_computers():
+    with VrchatSender("10.78.0.40", on_devices=ignore, lan_host=EVERYWHERE) as sender:
+        assert sender.discovery.server is None
+        for address in ("10.78.0.1", "10.78.0.2"):
+            subprocess.run(["ip", "address", "add", f"{address}/24", "dev", "lo"], check=True)
+            try:
+                eventually(lambda a=address: (server := sender.discovery.server) and str(server.host) == a)
+            finally:
+                subprocess.run(["ip", "address", "delete", f"{address}/24", "dev", "lo"], check=True)
+
+
+def test_damaged_mdns_packets_do_not_stop_discovery():
+    service = ServiceInfo(OSC, f"Other.{OSC}", 1, server="other.local.", parsed_addresses=["127.0.0.1"])
+    whole = np.frombuffer(mdns.announcement(service).packets()[0], np.uint8)
+    random = np.random.default_rng(0)
+    with VrchatSender(on_devices=ignore, lan_host=EVERYWHERE) as sender:
+        for _ in range(300):
+            damaged = np.where(random.random(len(whole)) < 0.04, random.integers(256, size=len(whole)), whole)
+            data = damaged.astype(np.uint8).tobytes()[: random.integers(1, 2 * len(whole))]
+            mdns.multicast(SimpleNamespace(packets=lambda data=data: [data]), [mdns.LOOPBACK])
+        with running_vrchat(QUEST):
+            eventually(lambda: sender.found_elsewhere)
 
 
 def test_an_ordinary_mdns_peer_finds_us_and_is_found():

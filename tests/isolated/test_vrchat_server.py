@@ -46,6 +46,7 @@ def test_a_picked_quest_is_remembered_and_its_trackers_go_on_without_the_camera(
         with running_server(*options, lan=True) as server, server.socket("main", "camera", **DEMO_HELLO) as camera:
             found = eventually(lambda: output_status(server, "main")["vrchats_elsewhere"])
             assert found == [quest.trackers.address]
+            assert "until you pick it" in output_status(server, "main")["vrchat"]["message"]
             send_frame(camera)
             assert not quest.trackers.waiting()
             change_outputs(server, "main", vrchat={"address": found[0]})

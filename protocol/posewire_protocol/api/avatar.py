@@ -23,15 +23,15 @@ def _checked_quaternion(xyzw: tuple[float, float, float, float]) -> tuple[float,
 
 Coordinate = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
 Size = Annotated[float, Field(ge=1 / _LARGEST, le=_LARGEST)]
-Quaternion = Annotated[tuple[float, float, float, float], AfterValidator(_checked_quaternion)]
+UnitXyzw = Annotated[tuple[float, float, float, float], AfterValidator(_checked_quaternion)]
 
 
 class AvatarBone(Request):
     """One humanoid bone at rest."""
 
     position: tuple[Coordinate, Coordinate, Coordinate] = Field(description="In its parent node's frame")
-    rotation: Quaternion = Field(description="x, y, z, w, in its parent node's frame")
-    parent_rotation: Quaternion = Field(description="Its parent node's, in the world")
+    rotation: UnitXyzw = Field(description="x, y, z, w, in its parent node's frame")
+    parent_rotation: UnitXyzw = Field(description="Its parent node's, in the world")
 
 
 class AvatarSkeleton(Request):

@@ -1,7 +1,7 @@
 // The form for VRChat and VMC. Each control sends only its own change, and otherwise shows what the server holds.
 
 import { Failure } from "../common/api";
-import { element, make, setList, setText } from "../common/dom";
+import { element, make, setList, setText, type Tone } from "../common/dom";
 import type { Watch } from "../common/watch";
 import type { OutputStatus, RoomStatus } from "../messages";
 import { readAvatarSkeleton } from "./outputs-avatar";
@@ -11,13 +11,13 @@ import "./outputs.css";
 const OUTPUT_NAMES = ["vrchat", "vmc"] as const;
 type OutputName = (typeof OUTPUT_NAMES)[number];
 const TITLES = { vrchat: "VRChat", vmc: "VMC" };
-const OFFLINE = "Outputs cannot be shown or changed while the server is not answering.";
+const OFFLINE = "Outputs cannot be changed while the server is not answering.";
 const NO_AVATAR = "Without it, a program that applies bone positions stretches the avatar to your proportions.";
 
 /** Some of an output's fields, as PATCH takes them: null restores the default. */
-type Change = Record<string, unknown>;
+type OutputChange = Record<string, unknown>;
 
-interface Problem {
+interface OutputProblem {
   error: Error;
   /** The room's status when it happened. A newer one shows that the server answers again. */
   status: RoomStatus | undefined;
@@ -30,7 +30,7 @@ const trackerBoxes = () => [...element("trackers").querySelectorAll("input")];
 
 /** The form for one room. Another room gets a new one, so nothing that was typed or shown can pass between rooms. */
 class OutputsForm {
-  private readonly problems = new Map<OutputName, Problem>();
+  private readonly problems = new Map<OutputName, OutputProblem>();
   /** The outputs whose address field holds text that the server has not accepted. */
   private readonly drafts = new Set<OutputName>();
   private requests = Promise.resolve();
@@ -60,7 +60,7 @@ class OutputsForm {
       showActivity(`${name}-state`, status?.output_status[name]);
     }
     const returned = status?.output_status.vrchat_return;
-    showLine("vrchat-return", returned?.message, returned?.receiving);
+    showLine("vrchat-return", returned?.message, returned?.receiving ? "good" : undefined);
     this.showVrchatsElsewhere(status);
     this.lastStatus = status ?? this.lastStatus;
     if (this.lastStatus && !this.pendingRequests) this.showSettings(this.lastStatus);
@@ -102,7 +102,7 @@ class OutputsForm {
   }
 
   /** Requests go one at a time, in the order of the clicks. */
-  private change(name: OutputName, change: Change): void {
+  private change(name: OutputName, change: OutputChange): void {
     const typed = addressOf(name).value;
     this.pendingRequests++;
     this.requests = this.requests.then(async () => {
@@ -148,7 +148,7 @@ class OutputsForm {
       ({ address }) => {
         const onclick = () => this.change("vrchat", { address });
         const button = make("button", { type: "button", onclick }, "This is mine");
-        return make("li", { className: "row" }, `VRChat runs at ${address}`, button);
+        return make("li", { className: "row" }, `VRChat at ${address}`, button);
       },
     );
   }
@@ -168,13 +168,14 @@ class OutputsForm {
   }
 }
 
-function showLine(id: string, text = "", works = false): void {
+function showLine(id: string, text = "", tone?: Tone): void {
   setText(id, text);
-  element(id).dataset.works = `${works}`;
+  element(id).dataset.tone = tone ?? "";
 }
 
 function showActivity(id: string, status: OutputStatus | undefined): void {
-  showLine(id, status?.message, status?.sending && !status.trouble);
+  if (status?.trouble) showLine(id, status.message, "wait");
+  else showLine(id, status?.message, status?.sending ? "good" : undefined);
 }
 
 /** Builds the form, and returns a function that brings it up to date. */
