@@ -12,6 +12,7 @@ from helpers.scenes import squats
 from posewire.evaluation import dataset, predictors
 from posewire.evaluation.placing import on_body
 from posewire.evaluation.viewpoints import ASSUMED, SOLVED
+from posewire.files.frame_rates import median_fps
 from posewire.files.video import Video
 from posewire.tracking.tracker import Tracker
 from posewire_protocol.layouts import LAYOUTS
@@ -84,7 +85,7 @@ def test_the_truth_ends_up_in_the_cameras_frame(write, takes, standard_files, tm
         "Photo 1",
         (1000, 1000),
     )
-    assert (take.fps, take.focal_px) == pytest.approx((50, lens.focal.mean()), rel=0.01)
+    assert (median_fps(take.times), take.focal_px) == pytest.approx((50, lens.focal.mean()), rel=0.01)
     np.testing.assert_allclose(take.truth - take.truth[:, :1], seen - seen[:, :1], atol=1e-5 if write else 0.01)
     np.testing.assert_allclose(take.lens.project(take.truth), pixels, atol=0.2)
 
@@ -117,7 +118,7 @@ def test_detections_may_outlast_the_motion_and_cover_takes_that_it_lacks(takes, 
 
 def test_sparse_files_keep_their_time_steps(score, tmp_path):
     takes = h36m.sessions(["S9"], ["Walking"], frames=400, cameras=1)
-    assert dataset.load(h36m.write_mmpose(tmp_path, takes, step=5))[0].fps == pytest.approx(10)
+    assert median_fps(dataset.load(h36m.write_mmpose(tmp_path, takes, step=5))[0].times) == pytest.approx(10)
     got = score(h36m.write_annot(tmp_path, takes, step=64))
     assert (got.frames, got.mpjve_mm) == (7, None)
     assert got.p_mpjpe_mm < 45
@@ -204,7 +205,7 @@ def test_predictions_know_neither_the_truth_nor_the_future(standard_files):
     take = dataset.load(standard_files)[-1]
 
     def predict(take, offline=False, height_m=None):
-        return next(predictors.Lifting("refiner", offline, height_m).predict([take], lambda _: None))
+        return next(predictors.LifterPredictor("refiner", offline, height_m).predict([take], lambda _: None))
 
     whole, start = predict(take), replace(take, keypoints=take.keypoints[:33], times=take.times[:33], truth=None)
     np.testing.assert_allclose(predict(start), whole[:33], atol=1e-5)

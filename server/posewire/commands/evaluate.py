@@ -14,7 +14,7 @@ from posewire.commands.options import console, progress_bar
 from posewire.evaluation import tables
 from posewire.evaluation.options import Options
 from posewire.evaluation.report import Format, is_report, render
-from posewire.evaluation.result import Result
+from posewire.evaluation.result import EvaluationResult
 from posewire_models.lifter import DEFAULT_MODEL
 from posewire_models.whole_files import check_replaceable, replacing
 from posewire_protocol.errors import InputError
@@ -72,7 +72,7 @@ def _checked_format(target: Path, files: list[Path]) -> Format:
     return kind
 
 
-def _summarise(result: Result) -> None:
+def _summarise(result: EvaluationResult) -> None:
     table = Table("Action (mm)", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     for title in (*tables.COLUMNS.values(), "Frames"):
         table.add_column(title, justify="right", no_wrap=True)

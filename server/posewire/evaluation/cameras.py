@@ -7,8 +7,14 @@ import numpy as np
 
 from posewire_protocol.arrays import Array
 
+# These keep the projection finite for a point beside or behind the camera.
+_NEAREST_M = 1e-3
+_WIDEST_TANGENT = 10
+
 
 class Lens(NamedTuple):
+    """A pinhole with Brown-Conrady distortion, as in OpenCV."""
+
     focal: Array  # (2,) in pixels
     centre: Array  # (2,) in pixels
     distortion: Array  # (5,) in OpenCV's order: k1, k2, p1, p2, k3
@@ -16,7 +22,7 @@ class Lens(NamedTuple):
     def project(self, points: Array) -> Array:
         """Pixels (*, 2) of points (*, 3) in the camera's frame."""
         k1, k2, p1, p2, k3 = self.distortion
-        plane = np.clip(points[..., :2] / np.maximum(points[..., 2:], 1e-3), -10, 10)
+        plane = np.clip(points[..., :2] / np.maximum(points[..., 2:], _NEAREST_M), -_WIDEST_TANGENT, _WIDEST_TANGENT)
         r2 = (plane**2).sum(-1, keepdims=True)
         radial = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
         tangential = np.array([p2, p1])
@@ -30,18 +36,18 @@ class Lens(NamedTuple):
         return cv2.undistortPoints(plane.reshape(-1, 1, 2), np.eye(3), self.distortion).reshape(plane.shape)
 
 
-class Placement(NamedTuple):
+class Extrinsics(NamedTuple):
     world_to_camera: Array  # (3, 3)
     world_origin: Array  # (3,) in the camera's frame, in metres
 
-    def view(self, points: Array) -> Array:
+    def to_camera(self, points: Array) -> Array:
         """Points (*, 3) of the world, in the camera's frame."""
         return points @ self.world_to_camera.T + self.world_origin
 
 
-UNMOVED = Placement(np.eye(3), np.zeros(3))
+IDENTITY = Extrinsics(np.eye(3), np.zeros(3))  # for points that are in the camera's frame already
 
 
-class Camera(NamedTuple):
+class CalibratedCamera(NamedTuple):
     lens: Lens
-    placement: Placement
+    extrinsics: Extrinsics

@@ -12,22 +12,23 @@ import numpy as np
 from posewire.evaluation import h36m, pairing, skeletons, viewpoints
 from posewire.evaluation.cameras import Lens
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import CameraTable, Film, Footage, Key, Note, Part, Source, Truth
+from posewire.evaluation.pairing import PairedTake
+from posewire.evaluation.parts import CameraTable, DamagedTake, Note, Part, Source, Take2D, Take3D, TakeKey, TakeVideo
 from posewire.evaluation.readers.common import check_count
-from posewire.evaluation.readers.dispatch import naming, read_all
+from posewire.evaluation.readers.dispatch import read_all
 from posewire.evaluation.result import Stage
 from posewire.evaluation.sources import expand
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
-Progress = Callable[[Stage, int, int], None]  # how many of a stage's files or frames are done, and of how many
+OnProgress = Callable[[Stage, int, int], None]  # how many of a stage's files or frames are done, and of how many
 
 
 @dataclass(frozen=True)
-class Take:
-    """One performance through one camera."""
+class EvaluationTake:
+    """One performance through one camera, ready to be scored."""
 
-    key: Key
+    key: TakeKey
     layout: str
     keypoints: Array  # (frames, points, 3): pixels and confidence. From a video, the detector's depth follows.
     truth_layout: str
@@ -47,11 +48,8 @@ class Take:
 
     @property
     def action(self) -> str:
+        """In a data set, "Walking 1" is a take of "Walking". Any other take is an action of its own."""
         return self.name.partition(" ")[0] if self.subject or self.key.camera else self.name
-
-    @property
-    def fps(self) -> float:
-        return float(1 / np.median(np.diff(self.times))) if len(self.times) > 1 else h36m.FPS
 
     @property
     def focal_px(self) -> float:
@@ -59,7 +57,7 @@ class Take:
 
 
 class Dataset(NamedTuple):
-    takes: list[Take]
+    takes: list[EvaluationTake]
     notes: list[str]
 
 
@@ -68,76 +66,111 @@ def on_disk(paths: Sequence[Path]) -> list[Source]:
     return [Source(path, path.absolute().as_posix()) for path in paths]
 
 
-def load(paths: Sequence[Path], subjects: Sequence[str] | None = None) -> list[Take]:
-    """The takes in these files, folders and archives, of those of `subjects` that are present. None means all."""
-    return read(on_disk(paths), Options(subjects=",".join(subjects or ["all"]))).takes
+def load(
+    paths: Sequence[Path], subjects: Sequence[str] | None = None, on_note: Callable[[str], None] = lambda _: None
+) -> list[EvaluationTake]:
+    """The takes in these files, folders and archives, of those of `subjects` that are present. None means all.
+
+    `on_note` is told of what was skipped or assumed.
+    """
+    takes, notes = read(on_disk(paths), Options(subjects=",".join(subjects or ["all"])))
+    for note in notes:
+        on_note(note)
+    return takes
 
 
 def read(
-    sources: Sequence[Source], options: Options, progress: Progress = lambda *_: None, detector_dir: Path | None = None
+    sources: Sequence[Source],
+    options: Options,
+    progress: OnProgress = lambda *_: None,
+    detector_dir: Path | None = None,
 ) -> Dataset:
     with tempfile.TemporaryDirectory(prefix="posewire-") as scratch:
         files = list(expand(sources, Path(scratch)))
         parts: list[Part] = []
         progress("reading", 0, len(files))
-        for done, found in enumerate(read_all(files, options, detector_dir), 1):
-            parts += found
+        for done, in_file in enumerate(read_all(files, options, detector_dir), 1):
+            parts += in_file
             progress("reading", done, len(files))
         notes = [part.text for part in parts if isinstance(part, Note)]
         tables = [part for part in parts if isinstance(part, CameraTable)]
-        matches = _matches(parts, options, notes)
+        paired = _of_subjects(_paired(parts, notes), options.subjects, notes)
         parts.clear()  # the other subjects are most of the memory
-        pairs = _with_keypoints(matches, progress, notes)
-    takes = [
-        _take(seen, truth, viewpoint)
-        for (seen, truth), viewpoint in zip(pairs, viewpoints.find(pairs, tables, options.focal_px), strict=True)
-    ]
+        pairs = _with_keypoints(paired, progress, notes)
+    cameras = viewpoints.find(pairs, tables, options.focal_px)
+    takes = [_take(view, truth, viewpoint) for (view, truth), viewpoint in zip(pairs, cameras, strict=True)]
     if len(layouts := sorted({take.truth_layout for take in takes})) > 1:
         raise InputError(f"the truth is in several layouts ({', '.join(layouts)}); evaluate each by itself")
     return Dataset(takes, list(dict.fromkeys(notes)))
 
 
-def _matches(parts: list[Part], options: Options, notes: list[str]) -> list[pairing.Match]:
-    views, truths = [p for p in parts if isinstance(p, Footage | Film)], [p for p in parts if isinstance(p, Truth)]
+def _paired(parts: list[Part], notes: list[str]) -> list[PairedTake]:
+    views = [part for part in parts if isinstance(part, Take2D | TakeVideo)]
+    truths = [part for part in parts if isinstance(part, Take3D)]
     try:
-        matches = pairing.match(views, truths, notes)
+        return pairing.pair(views, truths, notes)
     except InputError as error:
-        raise InputError(" ".join([f"{error}.", *dict.fromkeys(notes)]).removesuffix(".")) from None
-    present = {found.key.subject for found in matches}
-    asked = re.findall(r"[^\s,;]+", options.subjects or "")
-    if [name.lower() for name in asked] != ["all"] and (asked or present & set(h36m.TEST_SUBJECTS)):
-        matches = pairing.select(matches, asked or h36m.TEST_SUBJECTS)
-    if others := sorted(name or "unnamed" for name in present - {found.key.subject for found in matches}):
+        raise _with_notes(str(error), notes) from None
+
+
+def _with_notes(cause: str, notes: list[str]) -> InputError:
+    """The notes tell what was passed over, which may be why something is lacking."""
+    return InputError(" ".join([f"{cause}.", *dict.fromkeys(notes)]).removesuffix("."))
+
+
+def _of_subjects(takes: list[PairedTake], subjects: str | None, notes: list[str]) -> list[PairedTake]:
+    """Those that are to be scored, in order."""
+    present = {take.key.subject for take in takes}
+    asked = re.findall(r"[^\s,;]+", subjects or "")
+    wants_all = [name.lower() for name in asked] == ["all"]
+    if not wants_all and (asked or present & set(h36m.TEST_SUBJECTS)):
+        takes = pairing.select(takes, asked or h36m.TEST_SUBJECTS)
+    if others := sorted(name or "unnamed" for name in present - {take.key.subject for take in takes}):
         notes.append(f"Subjects that were not scored: {', '.join(others)}. Set subjects to all to include them.")
-    check_count(sum(len(found.truth.joints) for found in matches), len(matches))
-    return sorted(matches, key=lambda found: (len(found.key.subject), found.key))
+    check_count(sum(len(take.truth.joints) for take in takes), len(takes))
+    return sorted(takes, key=lambda take: (len(take.key.subject), take.key))  # S9 comes before S11
 
 
-def _with_keypoints(matches: list[pairing.Match], progress: Progress, notes: list[str]) -> list[tuple[Footage, Truth]]:
-    done, total = 0, sum(found.seen.frame_count for found in matches if isinstance(found.seen, Film))
+def _with_keypoints(takes: list[PairedTake], progress: OnProgress, notes: list[str]) -> list[tuple[Take2D, Take3D]]:
+    """Detect the videos' keypoints, and check each pair. It empties `takes` as it goes, to free their memory."""
+    video_frames = sum(take.view.frame_count for take in takes if isinstance(take.view, TakeVideo))
+    detected_frames = 0
 
     def advance(frames: int) -> None:
-        nonlocal done
-        done += frames
-        progress("detecting", done, max(done, total))
+        nonlocal detected_frames
+        detected_frames += frames
+        progress("detecting", detected_frames, max(detected_frames, video_frames))
 
-    pairs, cut = [], 0
-    while matches:
-        key, seen, truth = matches.pop(0)
-        if isinstance(seen, Film):
-            with naming(Source(Path(seen.origin), seen.origin)):
-                seen = seen.detect(advance)
-        pairs.append(pairing.checked(key, seen, truth))
-        cut += len(seen.keypoints) - len(truth.joints)
-    if cut:
-        notes.append(f"The 2D ran on past the end of the 3D, and was cut by {cut:,} frames in all.")
+    pairs = []
+    cut_frames = 0
+    while takes:
+        key, view, truth = takes.pop(0)
+        if isinstance(view, TakeVideo):
+            try:
+                view = view.detect(advance)
+            except DamagedTake as damage:
+                notes.append(damage.note.text)
+                continue
+        pairs.append(pairing.checked(key, view, truth))
+        cut_frames += len(view.keypoints) - len(truth.joints)
+    if not pairs:
+        raise _with_notes("no take is left to score", notes)
+    if cut_frames:
+        notes.append(f"The 2D ran on past the end of the 3D, and was cut by {cut_frames:,} frames in all.")
     return pairs
 
 
-def _take(seen: Footage, truth: Truth, viewpoint: viewpoints.Viewpoint) -> Take:
+def _take(view: Take2D, truth: Take3D, viewpoint: viewpoints.Viewpoint) -> EvaluationTake:
     assert truth.layout
-    (lens, placement), rows = viewpoint.camera, skeletons.rows_of(skeletons.scored(truth.layout), truth.layout)
-    joints = placement.view(truth.joints[:, rows]).astype(np.float32)
-    return Take(
-        seen.key, seen.layout, seen.keypoints, truth.layout, joints, seen.times, seen.size, lens, viewpoint.origin
+    scored_rows = skeletons.rows_of(skeletons.scored(truth.layout), truth.layout)
+    return EvaluationTake(
+        key=view.key,
+        layout=view.layout,
+        keypoints=view.keypoints,
+        truth_layout=truth.layout,
+        truth=viewpoint.camera.extrinsics.to_camera(truth.joints[:, scored_rows]).astype(np.float32),
+        times=view.times,
+        size=view.size,
+        lens=viewpoint.camera.lens,
+        camera_origin=viewpoint.origin,
     )

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from posewire.evaluation import h36m
-from posewire.evaluation.cameras import Lens, Placement
+from posewire.evaluation.cameras import Extrinsics, Lens
 from posewire_protocol.arrays import Array
+from posewire_protocol.errors import InputError
 
 
-class Key(NamedTuple):
+class TakeKey(NamedTuple):
     """One take from one camera. Whatever a file does not tell is empty."""
 
     subject: str
@@ -34,33 +37,39 @@ class Source(NamedTuple):
         return PurePosixPath(self.name).name
 
     @property
-    def key(self) -> Key:
+    def key(self) -> TakeKey:
         """What a name such as S9/Videos/Directions 1.54138969.mp4 tells."""
         name = PurePosixPath(self.name)
         nearby = "/" + "/".join(name.parts[-4:])  # as far up as the official files have their subject
         subjects = re.findall(r"(?:(?<=/)s|(?<=[/_ -])S)(\d{1,2})(?=[/_ .-])", nearby)
         stem = re.sub(r"^S\d{1,2}[_ -]", "", name.stem, flags=re.IGNORECASE)
         stem = re.sub(r"[._ -](truth|[23]d)$", "", stem, flags=re.IGNORECASE)
-        take, camera = parts.groups() if (parts := re.fullmatch(r"(.+)\.(\d{8})", stem)) else (stem, "")
-        return Key(h36m.subject_name(subjects[-1]) if subjects else "", h36m.take_name(take), camera)
+        with_camera = re.fullmatch(r"(.+)\.(\d{8})", stem)
+        take, camera = with_camera.groups() if with_camera else (stem, "")
+        return TakeKey(h36m.subject_name(subjects[-1]) if subjects else "", h36m.take_name(take), camera)
 
 
 @dataclass
-class Truth:
+class Take3D:
     """The 3D of one take. Without a camera in its key, it serves every camera."""
 
-    key: Key
+    key: TakeKey
     origin: str
     layout: str | None  # None: Human3.6M's if it has 17 joints, or else that of the 2D
     joints: Array  # (frames, joints, 3) in metres
     space: Literal["world", "camera", "unknown"]
 
+    @property
+    def body_length(self) -> float:
+        """The usual length of the longest side of a box around the joints."""
+        return float(np.median(np.ptp(self.joints, axis=1).max(1)))
+
 
 @dataclass
-class Footage:
+class Take2D:
     """The 2D of one take."""
 
-    key: Key
+    key: TakeKey
     origin: str  # the file's name
     layout: str
     keypoints: Array  # (frames, points, 2 to 4): pixels, then any confidence, then our detector's depth
@@ -68,24 +77,32 @@ class Footage:
     size: tuple[int, int]
     focal_px: float | None = None
     may_run_on: bool = False  # a video, and whatever was detected in it, can outlast the motion capture
-    truth: Truth | None = None  # where the same file has it
+    truth: Take3D | None = None  # where the same file has it
 
 
 @dataclass
-class Film:
+class TakeVideo:
     """A video, whose keypoints are detected only if it turns out to be needed."""
 
-    key: Key
+    key: TakeKey
     origin: str
     frame_count: int
-    detect: Callable[[Callable[[int], None]], Footage]  # tells its argument of each frame done
+    detect: Callable[[Callable[[int], None]], Take2D]  # tells its argument of each frame; may raise DamagedTake
 
 
 @dataclass
 class CameraTable:
     origin: str
     lenses: dict[str, Lens]  # by camera
-    placements: dict[tuple[str, str], Placement] = field(default_factory=dict)  # by subject and camera
+    extrinsics: dict[tuple[str, str], Extrinsics] = field(default_factory=dict)  # by subject and camera
+
+    def extrinsics_of(self, subject: str, camera: str) -> list[Extrinsics]:
+        """The camera's for that subject, or for each if the subject is not known."""
+        return [
+            pose
+            for (its_subject, its_camera), pose in self.extrinsics.items()
+            if its_camera == camera and subject in ("", its_subject)
+        ]
 
 
 class Note(NamedTuple):
@@ -94,4 +111,12 @@ class Note(NamedTuple):
     text: str
 
 
-Part = Footage | Film | Truth | CameraTable | Note
+class DamagedTake(InputError):
+    """A file of one take cannot be read. Data sets have such files, so the other takes are still scored."""
+
+    def __init__(self, source: Source, cause: str) -> None:
+        self.note = Note(f"{source.key} was skipped, because of {source.label}: {cause.rstrip('.')}.")
+        super().__init__(self.note.text)
+
+
+Part = Take2D | TakeVideo | Take3D | CameraTable | Note

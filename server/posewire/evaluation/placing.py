@@ -17,87 +17,112 @@ from posewire_protocol.rotations import matrix_from_rotvec
 from posewire_protocol.skeleton import JOINTS
 
 _MIDDLES = {"pelvis": ("left_hip", "right_hip"), "mid_shoulder": ("left_shoulder", "right_shoulder")}
-_CHEST, _SPINE_OFFSET = JOINTS.index("Chest"), np.array([0, 0.04, 0], np.float32)
-_LEARN_EVERY, _DOUBT, _FIRST_DOUBT = 5, 0.03, 0.6  # an offset of zero counts as this share of the frames, plus so many
-_OUTLIER_M, _NOISY_M, _LEAST_TRUST = 0.16, 0.007, 0.45
-_LEAN_GAIN, _LEAN_LIMIT = 0.6, 0.13  # a camera that seems this many radians from where it should be is not there
+_CHEST = JOINTS.index("Chest")
+_SPINE_FROM_CHEST_M = np.array([0, 0.04, 0], np.float32)
+
+_PITCH_GAIN = 0.6  # of the error in the camera's pitch that is corrected
+_MOST_PITCH_ERROR_RAD = 0.13  # a camera that seems further than this from where it should be is not there
+
+# Each point's offset is learnt from every few frames, by ridge regression. An offset of zero counts as so many of
+# those frames, and so many more for each.
+_LEARN_EVERY_FRAMES = 5
+_RIDGE_AT_START = 0.6
+_RIDGE_PER_FRAME = 0.03
+
+_OUTLIER_M = 0.16  # a point that is this far from its ray counts for half
+_NOISY_M = 0.007  # the 2D's jitter from frame to frame at which the gain is halfway to its least
+_LEAST_GAIN = 0.45  # of the way to its ray that a point is moved
 
 
 def on_body(rotations: Array, joints: Array, layout: str) -> Array:
-    """Where the layout's scored points usually are on bodies (frames, 22, …)."""
+    """Where the layout's scored points usually are, from world rotations and positions (frames, joints, …)."""
     placed = markers.for_average_person(rotations, joints, layout)
     points = dict(zip(POINTS, placed.swapaxes(0, 1), strict=True))
     points |= {name: (points[left] + points[right]) / 2 for name, (left, right) in _MIDDLES.items()}
-    points["spine"] = joints[:, _CHEST] + rotations[:, _CHEST] @ _SPINE_OFFSET
+    points["spine"] = joints[:, _CHEST] + rotations[:, _CHEST] @ _SPINE_FROM_CHEST_M
     return np.stack([points[name] for name in skeletons.scored(layout)], 1)
 
 
 @cache
-def carriers(layout: str) -> Array:
-    """For each point, the joint whose bone leads to it."""
-    rest = np.tile(np.eye(3), (1, len(JOINTS), 1, 1))
-    joints = skeleton.positions(rest, skeleton.OFFSETS)
-    nearest = norm(on_body(rest, joints, layout)[0, :, None] - joints)[..., 0].argmin(1)
+def parent_joints(layout: str) -> Array:
+    """For each point, the joint whose bone leads to it. Points on the head turn with the head."""
+    unrotated = np.tile(np.eye(3), (1, len(JOINTS), 1, 1))
+    joints = skeleton.positions(unrotated, skeleton.OFFSETS)
+    nearest = norm(on_body(unrotated, joints, layout)[0, :, None] - joints)[..., 0].argmin(1)
     return np.where(nearest == JOINTS.index("Head"), nearest, np.maximum(skeleton.PARENTS, 0)[nearest])
 
 
-def lean(points: Array, up: Array, camera_height_m: float) -> Array:
+def pitch_correction(points: Array, up: Array, camera_height_m: float) -> Array:
     """Rotations (frames, 3, 3) that bring a camera towards its known height above the body's lowest point.
 
     From far away, the lifter cannot well tell a camera that looks down from a person who leans towards it.
     """
-    middle = points.mean(1)
-    seems_m = skeleton.ANKLE_HEIGHT - dot(points, up[:, None]).min(1)
-    angle = (camera_height_m - seems_m) / norm(middle)
-    return matrix_from_rotvec(unit(cross(middle, up)) * _LEAN_GAIN * angle * np.exp(-((angle / _LEAN_LIMIT) ** 4)))
+    centre = points.mean(1)
+    apparent_height_m = skeleton.ANKLE_HEIGHT - dot(points, up[:, None]).min(1)
+    error_rad = (camera_height_m - apparent_height_m) / norm(centre)
+    plausibility = np.exp(-((error_rad / _MOST_PITCH_ERROR_RAD) ** 4))
+    return matrix_from_rotvec(unit(cross(centre, up)) * _PITCH_GAIN * error_rad * plausibility)
 
 
-def onto_rays(points: Array, axes: Array, plane: Array, seen: Array) -> Array:
-    """Move the points that are `seen` (frames, points) towards their rays. `axes` are their carriers' rotations."""
+def onto_rays(points: Array, bone_rotations: Array, plane: Array, present: Array) -> Array:
+    """Move the points that are `present` (frames, points) towards their rays: the body as a whole, and then each.
+
+    `bone_rotations` (frames, points, 3, 3) are those of the points' `parent_joints`.
+    """
     rays = unit(np.dstack([plane, np.ones_like(plane[..., 0])]))
-    weight = seen[..., None] * _plausible(_to_rays(points, rays))
-    points = points + _best_shift(points, plane, weight)[:, None]
-    points = points + _own_offsets(_to_rays(points, rays), axes, rays, weight)
-    rest = _to_rays(points, rays) * seen[..., None]
-    return points + rest * _plausible(rest) * _trust(rest)
+    weights = present[..., None] * _inlier_weights(_to_rays(points, rays))
+    points = points + _best_shift(points, plane, weights)[:, None]
+    points = points + _learnt_offsets(_to_rays(points, rays), bone_rotations, rays, weights)
+    residuals = _to_rays(points, rays) * present[..., None]
+    return points + residuals * _inlier_weights(residuals) * _gain(residuals)
 
 
 def _to_rays(points: Array, rays: Array) -> Array:
+    """From each point to the nearest place on its ray."""
     return rays * dot(rays, points) - points
 
 
-def _plausible(moves: Array) -> Array:
+def _inlier_weights(residuals: Array) -> Array:
     """Near 0 for a point so far from the body's that the detector has blundered, and otherwise near 1."""
-    return 1 / (1 + (dot(moves, moves) / _OUTLIER_M**2) ** 2)
+    return 1 / (1 + (dot(residuals, residuals) / _OUTLIER_M**2) ** 2)
 
 
-def _best_shift(points: Array, plane: Array, weight: Array) -> Array:
+def _best_shift(points: Array, plane: Array, weights: Array) -> Array:
     """(frames, 3): least squares of `shift_xy - plane * shift_z = plane * z - xy`."""
+
+    def weighted_mean(values: Array) -> Array:
+        return (weights * values).sum(1) / (weights.sum(1) + 1e-6)
+
     gap = plane * points[..., 2:] - points[..., :2]
-    mean_plane, mean_gap = ((weight * values).sum(1) / (weight.sum(1) + 1e-6) for values in (plane, gap))
+    mean_plane = weighted_mean(plane)
     spread = plane - mean_plane[:, None]
-    ahead = -(weight * spread * gap).sum((1, 2)) / ((weight * spread**2).sum((1, 2)) + 1e-4)
-    return np.column_stack([mean_gap + mean_plane * ahead[:, None], ahead])
+    shift_z = -(weights * spread * gap).sum((1, 2)) / ((weights * spread**2).sum((1, 2)) + 1e-4)
+    return np.column_stack([weighted_mean(gap) + mean_plane * shift_z[:, None], shift_z])
 
 
-def _own_offsets(moves: Array, axes: Array, rays: Array, weight: Array) -> Array:
+def _learnt_offsets(residuals: Array, bone_rotations: Array, rays: Array, weights: Array) -> Array:
     """How far this skeleton's points are from the usual ones, by least squares over the frames so far.
 
-    Each frame shows two of an offset's three components, so one seen from the front holds when the person turns.
+    An offset is fixed in its bone's frame. Each picture shows two of its three components, so one that is seen from
+    the front still holds when the person turns.
     """
-    some = slice(None, None, _LEARN_EVERY)
-    to_bone, weight = axes[some].swapaxes(-1, -2), weight[some]
-    along = apply(to_bone, rays[some])
-    shown = np.cumsum(weight[..., None] * (np.eye(3) - along[..., None] * along[..., None, :]), 0)
-    doubt = (_FIRST_DOUBT + _DOUBT * np.arange(len(shown)))[:, None, None, None] * np.eye(3)
-    offsets = np.linalg.solve(shown + doubt, np.cumsum(weight * apply(to_bone, moves[some]), 0)[..., None])[..., 0]
-    return np.einsum("fpij,fpj->fpi", axes, offsets.astype(axes.dtype).repeat(_LEARN_EVERY, 0)[: len(axes)])
+    sampled = slice(None, None, _LEARN_EVERY_FRAMES)
+    camera_to_bone = bone_rotations[sampled].swapaxes(-1, -2)
+    weights = weights[sampled]
+    rays_in_bone = apply(camera_to_bone, rays[sampled])
+    across_ray = np.eye(3) - rays_in_bone[..., None] * rays_in_bone[..., None, :]
+    normal_matrices = np.cumsum(weights[..., None] * across_ray, 0)
+    right_sides = np.cumsum(weights * apply(camera_to_bone, residuals[sampled]), 0)
+    ridge = (_RIDGE_AT_START + _RIDGE_PER_FRAME * np.arange(len(weights)))[:, None, None, None] * np.eye(3)
+    offsets = np.linalg.solve(normal_matrices + ridge, right_sides[..., None])[..., 0].astype(bone_rotations.dtype)
+    held_offsets = offsets.repeat(_LEARN_EVERY_FRAMES, 0)[: len(bone_rotations)]
+    return np.einsum("fpij,fpj->fpi", bone_rotations, held_offsets)
 
 
-def _trust(moves: Array) -> Array:
-    """(frames, 1, 1): less for 2D that has jittered about the body so far."""
-    jitter = np.median(norm(np.diff(moves, axis=0, prepend=moves[:1])), 1)
-    return (_LEAST_TRUST + (1 - _LEAST_TRUST) / (1 + (mean_so_far(jitter) / _NOISY_M) ** 4))[:, None]
+def _gain(residuals: Array) -> Array:
+    """(frames, 1, 1): 1 for steady 2D, and less for 2D that has jittered about the body so far."""
+    jitter_m = np.median(norm(np.diff(residuals, axis=0, prepend=residuals[:1])), 1)
+    return (_LEAST_GAIN + (1 - _LEAST_GAIN) / (1 + (mean_so_far(jitter_m) / _NOISY_M) ** 4))[:, None]
 
 
 def mean_so_far(values: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from posewire.evaluation import h36m, placing, skeletons
-from posewire.evaluation.dataset import Take
+from posewire.evaluation.dataset import EvaluationTake
 from posewire.evaluation.options import Options
 from posewire.tracking.bulk import Bodies, lift_clips
 from posewire.tracking.observation import LEAST_CONFIDENCE, observe
@@ -16,110 +16,140 @@ from posewire_protocol.errors import InputError
 
 Advance = Callable[[int], None]
 
-_STANDARD_HEIGHT_M, _STANDARD_LEG_M = 1.70, 0.86
+# The body that the lifter gives.
+_STANDARD_HEIGHT_M = 1.70
+_STANDARD_LEG_M = 0.86
+
 _H36M_LEGS = 1.09  # beside its trunk, Human3.6M's legs are this much longer than those that the lifter learnt
-_ARM_WEIGHT, _USUAL_SIZE_M = 2.5, 2.76  # of a leg, the trunk and 2.5 arms, on somebody about 1.75 m tall
-_FLIP = np.array([1, -1, -1], np.float32)  # from the lifter's camera frame to the truth's
+_LIFTER_TO_TRUTH = np.array([1, -1, -1], np.float32)  # the lifter's camera frame has y up and z back
+_SIDES = ("left", "right")
+
+# A body's size is this weighted sum of bones: a leg, the trunk and 2.5 arms. Skeletons agree best on where arms end.
+_SIZE_WEIGHTS = {
+    **{(f"{side}_hip", f"{side}_knee"): 1 / 2 for side in _SIDES},
+    **{(f"{side}_knee", f"{side}_ankle"): 1 / 2 for side in _SIDES},
+    ("pelvis", "spine"): 1,
+    ("spine", "neck"): 1,
+    **{(f"{side}_shoulder", f"{side}_elbow"): 2.5 / 2 for side in _SIDES},
+    **{(f"{side}_elbow", f"{side}_wrist"): 2.5 / 2 for side in _SIDES},
+}
+_USUAL_SIZE_M = 2.76  # of somebody about 1.75 m tall
 
 
 class Predictor(Protocol):
     sees_future: bool
 
-    def predict(self, takes: list[Take], advance: Advance) -> Iterator[Array]:
+    def predict(self, takes: list[EvaluationTake], advance: Advance) -> Iterator[Array]:
         """Each take's scored points (frames, points, 3), in metres in the camera's frame."""
 
-    def notes(self, takes: list[Take]) -> list[str]:
+    def notes(self, takes: list[EvaluationTake]) -> list[str]:
         """What the answer should say of how these takes were predicted."""
 
 
 def open_predictor(model: str, options: Options) -> Predictor:
     if not poseformer.is_poseformer(model):
-        return Lifting(model, options.offline, options.height)
+        return LifterPredictor(model, options.offline, options.height)
     if options.height:
         raise InputError("PoseFormer learns its scale from its training subjects; leave the height out")
-    return CentreFrame(model)
+    return PoseFormerPredictor(model)
 
 
-class Lifting:
+class LifterPredictor:
     """Posewire's own lifter, whose body is then given the truth's layout."""
 
     def __init__(self, model: str, offline: bool, height_m: float | None) -> None:
         lifter.shared(model)
-        self._model, self.sees_future, self._height_m = model, offline, height_m
-        self._lost: list[int] = []
+        self.sees_future = offline
+        self._model = model
+        self._height_m = height_m
+        self._frames_with_nobody: list[int] = []  # of each take; threads append to it
 
-    def predict(self, takes: list[Take], advance: Advance) -> Iterator[Array]:
+    def predict(self, takes: list[EvaluationTake], advance: Advance) -> Iterator[Array]:
         planes = [take.lens.unproject(take.keypoints[..., :2]) for take in takes]
-        clips = [self._observe(take, plane) for take, plane in zip(takes, planes, strict=True)]
-        lifted = lift_clips(clips, self._model, self.sees_future, advance)
+        rows_by_take = [self._observe(take, plane) for take, plane in zip(takes, planes, strict=True)]
+        lifted = lift_clips(rows_by_take, self._model, self.sees_future, advance)
         for take, plane, bodies in zip(takes, planes, lifted, strict=True):
             if not bodies.found.any():
                 raise InputError(f"nobody is seen in {take.key}")
-            self._lost.append(int((~bodies.found).sum()))
+            self._frames_with_nobody.append(int((~bodies.found).sum()))
             yield self._place(take, plane, bodies)
 
-    def notes(self, takes: list[Take]) -> list[str]:
-        notes = (
-            [f"Nobody was seen in {lost:,} frames, which hold the nearest pose."] if (lost := sum(self._lost)) else []
-        )
-        if any(h36m.is_studio(take.size, take.focal_px) for take in takes):
+    def notes(self, takes: list[EvaluationTake]) -> list[str]:
+        notes = []
+        if frames := sum(self._frames_with_nobody):
+            notes.append(f"Nobody was seen in {frames:,} frames, which hold the nearest pose.")
+        if any(h36m.is_its_camera(take.size, take.focal_px) for take in takes):
             notes.append(f"Cameras with Human3.6M's picture and lens were taken to be {h36m.CAMERA_HEIGHT_M} m high.")
         if not self._height_m:
             notes.append("One camera cannot see size, so a usual height was assumed. N-MPJPE is free of that.")
         return notes
 
     @staticmethod
-    def _observe(take: Take, plane: Array) -> Array:
+    def _observe(take: EvaluationTake, plane: Array) -> Array:
         """As an ideal lens would show it."""
-        plane = (
-            _stretch_legs(plane, 1 / _H36M_LEGS, take.keypoints[..., 2] > 0) if take.layout == h36m.LAYOUT else plane
-        )
+        if take.layout == h36m.LAYOUT:
+            plane = _stretch_legs(plane, 1 / _H36M_LEGS, take.keypoints[..., 2] > 0)
         rows = np.dstack([plane * take.focal_px + np.divide(take.size, 2, dtype=np.float32), take.keypoints[..., 2:]])
         try:
             return observe(take.times, take.size, take.layout, rows, take.focal_px)
         except InputError as error:
             raise InputError(f"{take.key}: {error}") from None
 
-    def _place(self, take: Take, plane: Array, bodies: Bodies) -> Array:
-        layout, height_m = take.truth_layout, _STANDARD_HEIGHT_M
-        points = placing.on_body(bodies.rotations, bodies.joints, layout) * _FLIP
-        axes = bodies.rotations[:, placing.carriers(layout)] * _FLIP[:, None]
+    def _place(self, take: EvaluationTake, plane: Array, bodies: Bodies) -> Array:
+        """The truth's points on the lifted bodies: scaled, tilted for a known camera, and moved towards the 2D."""
+        layout = take.truth_layout
+        height_m = _STANDARD_HEIGHT_M
+        points = placing.on_body(bodies.rotations, bodies.joints, layout) * _LIFTER_TO_TRUTH
+        bone_rotations = bodies.rotations[:, placing.parent_joints(layout)] * _LIFTER_TO_TRUTH[:, None]
         if take.layout == layout == h36m.LAYOUT:
             points = _stretch_legs(points, _H36M_LEGS, np.ones(points.shape[:2], bool))
             height_m += (_H36M_LEGS - 1) * _STANDARD_LEG_M
         if self._height_m:
             points *= self._height_m / height_m
-        if h36m.is_studio(take.size, take.focal_px):
-            turn = placing.lean(points, bodies.up * _FLIP, h36m.CAMERA_HEIGHT_M).astype(np.float32)
-            middle = points.mean(1, keepdims=True)
-            points, axes = (points - middle) @ turn.swapaxes(1, 2) + middle, turn[:, None] @ axes
+        if h36m.is_its_camera(take.size, take.focal_px):
+            pitch = placing.pitch_correction(points, bodies.up * _LIFTER_TO_TRUTH, h36m.CAMERA_HEIGHT_M).astype(
+                np.float32
+            )
+            centre = points.mean(1, keepdims=True)
+            points = (points - centre) @ pitch.swapaxes(1, 2) + centre
+            bone_rotations = pitch[:, None] @ bone_rotations
 
-        names, shared = skeletons.scored(layout), skeletons.shared(take.layout, layout)
-        ours, theirs = [names.index(name) for name in shared], skeletons.rows_of(shared, take.layout)
-        directions, seen = np.zeros_like(points[..., :2]), np.zeros(points.shape[:2], bool)
-        directions[:, ours] = plane[:, theirs]
-        seen[:, ours] = (take.keypoints[:, theirs, 2] >= LEAST_CONFIDENCE) & bodies.found[:, None]
-        points = placing.onto_rays(points, axes, directions, seen)
+        directions, present = _directions(take, plane)
+        points = placing.onto_rays(points, bone_rotations, directions, present & bodies.found[:, None])
         return _at_usual_size(points) if layout == h36m.LAYOUT and not self._height_m else points
 
 
+def _directions(take: EvaluationTake, plane: Array) -> tuple[Array, Array]:
+    """The 2D (frames, points, 2) of the truth's scored points, and whether the keypoints have each (frames, points)."""
+    scored = skeletons.scored(take.truth_layout)
+    shared = skeletons.shared(take.layout, take.truth_layout)
+    in_truth = [scored.index(name) for name in shared]
+    in_keypoints = skeletons.rows_of(shared, take.layout)
+    directions = np.zeros((len(plane), len(scored), 2), plane.dtype)
+    directions[:, in_truth] = plane[:, in_keypoints]
+    present = np.zeros((len(plane), len(scored)), bool)
+    present[:, in_truth] = take.keypoints[:, in_keypoints, 2] >= LEAST_CONFIDENCE
+    return directions, present
+
+
 def _at_usual_size(points: Array) -> Array:
-    """Human3.6M's points, scaled by a sum of bones. Arms count most: skeletons agree best on where those end."""
-    ends, starts = [2, 3, 5, 6, 7, 8, 12, 13, 15, 16], [1, 2, 4, 5, 0, 7, 11, 12, 14, 15]
-    weights = np.repeat([1 / 2, 1, _ARM_WEIGHT / 2], [4, 2, 4])
-    size = weights @ norm(points[:, ends] - points[:, starts])
-    return points * (_USUAL_SIZE_M / placing.mean_so_far(size))[:, None]
+    """Human3.6M's points, scaled so that the mean of their size so far is the usual one."""
+    starts, ends = (skeletons.rows_of(list(names), h36m.LAYOUT) for names in zip(*_SIZE_WEIGHTS, strict=True))
+    size_m = np.array(list(_SIZE_WEIGHTS.values())) @ norm(points[:, ends] - points[:, starts])
+    return points * (_USUAL_SIZE_M / placing.mean_so_far(size_m))[:, None]
 
 
-def _stretch_legs(points: Array, factor: float, seen: Array) -> Array:
-    """Human3.6M's points (frames, 17, 2 or 3) with each leg scaled about its hip, where that is seen."""
-    hips, ends = [1, 1, 4, 4], [2, 3, 5, 6]
+def _stretch_legs(points: Array, factor: float, present: Array) -> Array:
+    """Human3.6M's points (frames, 17, 2 or 3) with each leg scaled about its hip, where that is present."""
     stretched = points.copy()
-    stretched[:, ends] += (factor - 1) * (points[:, ends] - points[:, hips]) * seen[:, hips, None]
+    for side in _SIDES:
+        hip = skeletons.rows_of([f"{side}_hip"], h36m.LAYOUT)
+        leg = skeletons.rows_of([f"{side}_knee", f"{side}_ankle"], h36m.LAYOUT)
+        stretched[:, leg] += (factor - 1) * (points[:, leg] - points[:, hip]) * present[:, hip, None]
     return stretched
 
 
-class CentreFrame:
+class PoseFormerPredictor:
     """PoseFormer as published, which gives the middle frame of a window."""
 
     sees_future = True
@@ -127,7 +157,7 @@ class CentreFrame:
     def __init__(self, model: str) -> None:
         self._network = poseformer.PoseFormer(model)
 
-    def predict(self, takes: list[Take], advance: Advance) -> Iterator[Array]:
+    def predict(self, takes: list[EvaluationTake], advance: Advance) -> Iterator[Array]:
         for take in takes:
             if (take.layout, take.truth_layout) != (self._network.layout, h36m.LAYOUT):
                 raise InputError(
@@ -137,5 +167,5 @@ class CentreFrame:
             yield self._network.lift(take.keypoints[..., :2], take.size)
             advance(len(take.times))
 
-    def notes(self, takes: list[Take]) -> list[str]:
+    def notes(self, takes: list[EvaluationTake]) -> list[str]:
         return [f"PoseFormer saw {self._network.frames // 2} frames ahead, and averaged with the mirror image."]

@@ -40,7 +40,7 @@ class Published(BaseModel):
     trained_on_human36m: bool = True
 
 
-class Result(Scores):
+class EvaluationResult(Scores):
     """The top-level figures weigh frames equally within each action, and then the actions equally."""
 
     model: str

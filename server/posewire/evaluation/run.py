@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from posewire.evaluation import dataset, h36m, scoring, skeletons
-from posewire.evaluation.dataset import Progress, Take
+from posewire.evaluation.dataset import EvaluationTake, OnProgress
 from posewire.evaluation.options import Options
 from posewire.evaluation.parts import Source
 from posewire.evaluation.predictors import Predictor, open_predictor
-from posewire.evaluation.result import Published, Result
-from posewire.evaluation.scoring import Scored
+from posewire.evaluation.result import EvaluationResult, Published
+from posewire.evaluation.scoring import ScoredTake
 from posewire.evaluation.viewpoints import ASSUMED, SOLVED
 from posewire_models.lifter import DEFAULT_MODEL
 
@@ -25,7 +25,9 @@ PUBLISHED = [
         ("PoseFormer, 81 frames", "exact", 31.3, None),
     )
 ]
-_BATCH_TAKES, _BATCH_FRAMES, _THREADS = 48, 100_000, 2  # each frame under way takes about 4 KB
+_BATCH_TAKES = 48
+_BATCH_FRAMES = 100_000  # each frame under way takes about 4 KB
+_THREADS = 2
 _WORST_FRAMES = 6
 
 
@@ -33,20 +35,18 @@ def evaluate(
     sources: Sequence[Source],
     options: Options,
     model: str = DEFAULT_MODEL,
-    progress: Progress = lambda *_: None,
+    progress: OnProgress = lambda *_: None,
     detector_dir: Path | None = None,
-) -> Result:
+) -> EvaluationResult:
     """Score `model` on the files. `progress` is called from one thread at a time."""
     predictor = open_predictor(model, options)
     takes, notes = dataset.read(sources, options, progress, detector_dir)
     scored = _score_all(takes, predictor, progress)
-    layout, total = takes[0].truth_layout, scoring.overall(scored)
+    layout = takes[0].truth_layout
+    total = scoring.overall(scored)
     subjects = list(dict.fromkeys(take.subject for take in takes if take.subject))
     cameras = sorted({take.camera_origin for take in takes})
-    notes = [
-        f"Cameras were {'' if origin in (SOLVED, ASSUMED) else 'read from '}{origin}." for origin in cameras
-    ] + notes
-    return Result(
+    return EvaluationResult(
         **dict(scoring.figures(total, layout)),
         model=Path(model).name or model,
         saw_future_frames=predictor.sees_future,
@@ -56,17 +56,21 @@ def evaluate(
         subjects=subjects,
         takes=len(takes),
         cameras=cameras,
-        notes=notes + predictor.notes(takes),
+        notes=[*map(_camera_note, cameras), *notes, *predictor.notes(takes)],
         by_action={name: scoring.figures(errors, layout) for name, errors in scoring.by_action(scored).items()},
         by_subject={
             name: scoring.figures(scoring.overall([one for one in scored if one.take.subject == name]), layout)
             for name in subjects
         },
-        by_joint={name: scoring.figures(total, layout, j) for j, name in enumerate(skeletons.scored(layout))},
-        pck_curve_percent=[scoring.percent(shares) for shares in total.pck],
+        by_joint={name: scoring.figures(total, layout, joint) for joint, name in enumerate(skeletons.scored(layout))},
+        pck_curve_percent=[scoring.mean_percent(fractions) for fractions in total.pck],
         worst_frames=sorted((one.worst for one in scored), key=lambda frame: -frame.mpjpe_mm)[:_WORST_FRAMES],
         published=PUBLISHED if layout == h36m.LAYOUT else [],
     )
+
+
+def _camera_note(origin: str) -> str:
+    return f"Cameras were {origin}." if origin in (SOLVED, ASSUMED) else f"Cameras were read from {origin}."
 
 
 def _protocol(layout: str, subjects: list[str]) -> str:
@@ -78,10 +82,12 @@ def _protocol(layout: str, subjects: list[str]) -> str:
     )
 
 
-def _score_all(takes: list[Take], predictor: Predictor, progress: Progress) -> list[Scored]:
+def _score_all(takes: list[EvaluationTake], predictor: Predictor, progress: OnProgress) -> list[ScoredTake]:
     """Batches go to threads, which run side by side because the network releases Python's lock."""
-    done, total = 0, sum(len(take.times) for take in takes)
-    counting, abandoned = threading.Lock(), threading.Event()
+    total = sum(len(take.times) for take in takes)
+    done = 0
+    counting = threading.Lock()
+    abandoned = threading.Event()  # once one batch has failed, so that the others stop
 
     def advance(frames: int) -> None:
         nonlocal done
@@ -100,14 +106,14 @@ def _score_all(takes: list[Take], predictor: Predictor, progress: Progress) -> l
             abandoned.set()
 
 
-def _score_batch(takes: list[Take], predictor: Predictor, advance: Callable[[int], None]) -> list[Scored]:
+def _score_batch(takes: list[EvaluationTake], predictor: Predictor, advance: Callable[[int], None]) -> list[ScoredTake]:
     advance(0)
     return [scoring.score(take, joints) for take, joints in zip(takes, predictor.predict(takes, advance), strict=True)]
 
 
-def _batches(takes: list[Take]) -> Iterator[list[Take]]:
+def _batches(takes: list[EvaluationTake]) -> Iterator[list[EvaluationTake]]:
     """Takes of similar length, the longest first."""
-    batch: list[Take] = []
+    batch: list[EvaluationTake] = []
     for take in sorted(takes, key=lambda take: -len(take.times)):
         batch.append(take)
         if len(batch) == _BATCH_TAKES or sum(len(one.times) for one in batch) >= _BATCH_FRAMES:

@@ -4,8 +4,11 @@ from posewire_models.inputs import POINTS, sided
 from posewire_protocol.arrays import Array
 from posewire_protocol.layouts import LAYOUTS
 
-_PLACED = (*POINTS, "pelvis", "spine", "mid_shoulder")
+_PLACED = (*POINTS, "pelvis", "spine", "mid_shoulder")  # those that `placing.on_body` gives
+# Layouts differ in where they put the hips and the head, but agree on these.
 _ALIKE = [POINTS[index] for index in sided("shoulder", "elbow", "wrist", "knee", "ankle")]
+
+# Bones: the limbs, and the trunk as a spine where the layout has one, or else as a box.
 _LIMBS = [
     (f"{side}_{parent}", f"{side}_{child}")
     for side in ("left", "right")
@@ -36,6 +39,11 @@ def bones(layout: str) -> list[tuple[int, int]]:
     return [(names.index(a), names.index(b)) for a, b in _LIMBS + (_SPINE if "spine" in names else _BOX)]
 
 
+def limb_bones(layout: str) -> list[tuple[int, int]]:
+    """Those of `bones` that are in the arms and legs."""
+    return bones(layout)[: len(_LIMBS)]
+
+
 def from_root(joints: Array, layout: str) -> Array:
     """Scored joints (frames, joints, 3) relative to the pelvis, or else to the middle of the hips."""
     names = scored(layout)
@@ -44,5 +52,5 @@ def from_root(joints: Array, layout: str) -> Array:
 
 
 def shared(layout: str, other: str) -> list[str]:
-    """The points that mean the same in both. Layouts differ in where they put the hips and the head."""
+    """The points that mean the same in both."""
     return scored(layout) if layout == other else [name for name in scored(layout) if name in _ALIKE]

@@ -14,15 +14,18 @@ from typing import IO
 from posewire.evaluation.parts import Source
 from posewire_protocol.errors import InputError
 
-MAX_EXPANDED_BYTES, MAX_MEMBERS = 16 * 2**30, 100_000
-MAX_RATIO, _ANY_RATIO_BELOW = 100, 64 * 2**20  # keypoints as text shrink about tenfold
+MAX_EXPANDED_BYTES = 16 * 2**30
+MAX_MEMBERS = 100_000
+MAX_RATIO = 100  # of an archive's unpacked size to its own; keypoints as text shrink about tenfold
+_ANY_RATIO_BELOW_BYTES = 64 * 2**20
+_LONGEST_NAME = 60  # characters, so that a whole path stays within Windows' limit
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz")
 VIDEOS = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg")
 _DATA = (".npz", ".npy", ".cdf", ".h5", ".hdf5", ".pkl", ".pickle", ".json", ".csv", ".tsv", ".xml", *VIDEOS)
 _ONE_FRAME = re.compile(r"\d(_keypoints\.json|\.txt)$", re.IGNORECASE)  # as OpenPose and YOLO write them
 
 
-class Shelf:
+class SafeFolder:
     """Safe places in `root` for strangers' files. Those from one folder stay together, and none replaces another."""
 
     def __init__(self, root: Path) -> None:
@@ -31,21 +34,22 @@ class Shelf:
 
     def place(self, name: str) -> Path:
         folder, _, base = name.rpartition("/")
-        base = re.sub(r"[^\w .+-]", "_", base)[-60:].rstrip(" .") or "file"  # what any system can store
+        base = re.sub(r"[^\w .+-]", "_", base)[-_LONGEST_NAME:].rstrip(" .") or "file"  # what any system can store
         path = self._folders[folder] / base
         return self._new_folder() / base if path.exists() else path
 
 
 def expand(given: Iterable[Source], scratch: Path) -> Iterator[Source]:
     """Archives are unpacked into `scratch`. In them and in folders, files of other kinds are passed over."""
-    unpacker, frames = _Unpacker(scratch), defaultdict(list)
+    unpacker = _Unpacker(scratch)
+    frames_by_folder = defaultdict(list)
     for whole in given:
         for source in _files(whole, unpacker):
             if _ONE_FRAME.search(source.name):
-                frames[source.path.parent].append(source)
+                frames_by_folder[source.path.parent].append(source)
             else:
                 yield source
-    for folder, (first, *more) in frames.items():
+    for folder, (first, *more) in frames_by_folder.items():
         if more:
             yield Source(folder, first.name.rpartition("/")[0] or "frames")
         elif not first.name.lower().endswith(".txt"):
@@ -79,15 +83,19 @@ class _Unpacker:
     """Writes members under names of its own, and holds all of a run's archives to one limit."""
 
     def __init__(self, scratch: Path) -> None:
-        self._scratch, self._packed, self._expanded, self._members = scratch, 0, 0, 0
+        self._scratch = scratch
+        self._packed_bytes = 0
+        self._expanded_bytes = 0
+        self._members = 0
 
     def unpack(self, archive: Source) -> list[tuple[Path, str]]:
         """Each wanted member's new place, and its name in the archive."""
-        self._packed += archive.path.stat().st_size
-        shelf, files = Shelf(self._scratch), []
+        self._packed_bytes += archive.path.stat().st_size
+        folder = SafeFolder(self._scratch)
+        files = []
         try:
             for name, member in self._wanted(archive.path):
-                path = shelf.place(name)
+                path = folder.place(name)
                 with member, path.open("wb") as copy:
                     shutil.copyfileobj(member, copy)
                 files.append((path, name))
@@ -113,11 +121,11 @@ class _Unpacker:
 
     def _admit(self, members: int, size: int) -> None:
         self._members += members
-        self._expanded += size
-        limit = min(MAX_EXPANDED_BYTES, max(MAX_RATIO * self._packed, _ANY_RATIO_BELOW))
+        self._expanded_bytes += size
+        limit = min(MAX_EXPANDED_BYTES, max(MAX_RATIO * self._packed_bytes, _ANY_RATIO_BELOW_BYTES))
         if self._members > MAX_MEMBERS:
             raise InputError(f"the archive holds more than the limit of {MAX_MEMBERS:,} files; split it")
-        if self._expanded > limit:
+        if self._expanded_bytes > limit:
             raise InputError(
                 f"the archive expands past the limit, which is {MAX_RATIO} times its size "
                 f"and at most {MAX_EXPANDED_BYTES // 2**30} GiB; give its files unpacked"

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 
-from posewire.evaluation.result import Result, Scores
+from posewire.evaluation.result import EvaluationResult, Scores
 
 COLUMNS = {
     "mpjpe_mm": "MPJPE",
@@ -17,7 +17,7 @@ COLUMNS = {
 }
 
 
-def groups(result: Result) -> dict[str, dict[str, Scores]]:
+def groups(result: EvaluationResult) -> dict[str, dict[str, Scores]]:
     return {"action": result.by_action, "subject": result.by_subject, "joint": result.by_joint}
 
 
@@ -27,19 +27,24 @@ def cells(scores: Scores) -> list[str]:
     return [*("-" if value is None else f"{value:.1f}" for value in values), f"{scores.frames:,}"]
 
 
-def to_csv(result: Result) -> str:
+def to_csv(result: EvaluationResult) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(_rows(result))
     return text.getvalue()
 
 
-def _rows(result: Result) -> Iterator[list[object]]:
-    about = [_as_text(result.model), str(result.saw_future_frames).lower(), result.protocol, " ".join(result.cameras)]
-    about[-1] = _as_text(about[-1])
-    yield ["group", "name", *COLUMNS, "frames", "model", "saw_future_frames", "protocol", "cameras"]
+def _rows(result: EvaluationResult) -> Iterator[list[object]]:
+    of_the_run = {
+        "model": _as_text(result.model),
+        "saw_future_frames": str(result.saw_future_frames).lower(),
+        "protocol": result.protocol,
+        "cameras": _as_text(" ".join(result.cameras)),
+    }
+    yield ["group", "name", *COLUMNS, "frames", *of_the_run]
     for group, members in ({"all": {"mean": result}} | groups(result)).items():
         for name, scores in members.items():
-            yield [group, _as_text(name), *(getattr(scores, column) for column in COLUMNS), scores.frames, *about]
+            figures = [getattr(scores, column) for column in COLUMNS]
+            yield [group, _as_text(name), *figures, scores.frames, *of_the_run.values()]
 
 
 def _as_text(name: str) -> str:

@@ -107,9 +107,3 @@ def _even_times(times: Array) -> Array:
     usual_step_s = max(float(np.median(np.diff(times))), _SHORTEST_STEP_S)
     steps = min(round((times[-1] - times[0]) / usual_step_s), _MOST_FRAMES_PER_POSE * len(times))
     return np.linspace(times[0], times[-1], steps + 1)
-
-
-def to_bvh(frames: Array) -> str:
-    from posewire.files.writers import bvh_bytes
-
-    return bvh_bytes(Motion.from_frames(frames)).decode()

@@ -1,60 +1,60 @@
 """Camera tables: the official metadata.xml, camera-parameters.json, and mmpose's cameras.pkl."""
 
-import json
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
 from posewire.evaluation import h36m
-from posewire.evaluation.cameras import Lens, Placement
+from posewire.evaluation.cameras import Extrinsics, Lens
 from posewire.evaluation.parts import CameraTable, Source
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_from_euler
 
 MAX_BYTES = 4 * 2**20
-_SUBJECTS, _CAMERAS = 11, 4
+_SHORTEST_FOCAL_PX = 10  # anything less is in millimetres, or normalised
+
+# The shape of metadata.xml's list.
+_SUBJECTS = 11
+_CAMERAS = 4
+_POSE_NUMBERS = 6  # three angles and a position
+_LENS_NUMBERS = 9  # two focal lengths, the centre, three radial and two tangential coefficients
 
 
 def read_xml(source: Source) -> CameraTable:
-    """`w0` lists three angles and a position for each camera and subject, then nine numbers for each lens."""
+    """`w0` lists a pose for each camera and subject, and then each camera's lens."""
     if source.path.stat().st_size > MAX_BYTES:
         raise InputError(f"a camera file may be at most {MAX_BYTES // 2**20} MiB")
     root = ElementTree.parse(source.path).getroot()
     listed = (root.findtext("w0") or "").strip().strip("[]").replace(",", " ").split()
-    if len(listed) != _CAMERAS * (6 * _SUBJECTS + 9):
+    if len(listed) != _CAMERAS * (_POSE_NUMBERS * _SUBJECTS + _LENS_NUMBERS):
         raise InputError(f"Human3.6M's metadata.xml has 300 numbers in <w0>, but this has {len(listed)}")
-    poses, lenses = np.split(_numbers(listed, -1), [6 * _SUBJECTS * _CAMERAS])
+    poses, lenses = np.split(_numbers(listed, -1), [_POSE_NUMBERS * _SUBJECTS * _CAMERAS])
     names = [(entry.text or "").strip() for entry in root.iterfind("dbcameras/index2id/*")] or h36m.CAMERAS
     table = CameraTable(source.label, {})
-    for name, lens, rows in zip(names, lenses.reshape(-1, 9), poses.reshape(_CAMERAS, -1, 6), strict=True):
+    poses = poses.reshape(_CAMERAS, _SUBJECTS, _POSE_NUMBERS)
+    for name, lens, rows in zip(names, lenses.reshape(_CAMERAS, _LENS_NUMBERS), poses, strict=True):
         table.lenses[name] = _lens(lens[:2], lens[2:4], _in_opencv_order(lens[4:7], lens[7:]))
         for subject, row in enumerate(rows, 1):
             rotation = matrix_from_euler("XYZ", row[:3])
-            table.placements[f"S{subject}", name] = Placement(rotation, -rotation @ row[3:] / 1000)
+            table.extrinsics[f"S{subject}", name] = Extrinsics(rotation, -rotation @ row[3:] / h36m.MM_PER_M)
     return table
 
 
-def is_camera_json(source: Source) -> bool:
-    if source.path.stat().st_size > MAX_BYTES:
-        return False
-    try:
-        content = json.loads(source.path.read_bytes())
-    except (ValueError, RecursionError):
-        return False
+def is_camera_json(content: Any) -> bool:
     return isinstance(content, dict) and "intrinsics" in content and "keypoints" not in content
 
 
-def read_json(source: Source) -> CameraTable:
-    content, table = json.loads(source.path.read_bytes()), CameraTable(source.label, {})
+def read_json(source: Source, content: dict[str, Any]) -> CameraTable:
+    table = CameraTable(source.label, {})
     for name, lens in content["intrinsics"].items():
         matrix = _numbers(lens["calibration_matrix"], 3, 3)
         table.lenses[name] = _lens(matrix.diagonal()[:2], matrix[:2, 2], lens["distortion"])
     for subject, cameras in content.get("extrinsics", {}).items():
         for name, pose in cameras.items():
-            placement = Placement(_numbers(pose["R"], 3, 3), _numbers(pose["t"], 3) / 1000)
-            table.placements[h36m.subject_name(subject), name] = placement
+            origin_m = _numbers(pose["t"], 3) / h36m.MM_PER_M
+            table.extrinsics[h36m.subject_name(subject), name] = Extrinsics(_numbers(pose["R"], 3, 3), origin_m)
     return table
 
 
@@ -67,13 +67,14 @@ def read_mmpose(source: Source, cameras: dict[tuple[str, str], dict[str, Any]]) 
 
 
 def _in_opencv_order(radial: Any, tangential: Any) -> Array:
-    (k1, k2, k3), (p2, p1) = _numbers(radial, 3), _numbers(tangential, 2)
+    k1, k2, k3 = _numbers(radial, 3)
+    p2, p1 = _numbers(tangential, 2)
     return np.array([k1, k2, p1, p2, k3])
 
 
 def _lens(focal: Any, centre: Any, distortion: Any) -> Lens:
     lens = Lens(_numbers(focal, 2), _numbers(centre, 2), _numbers(distortion, 5))
-    if not (lens.focal > 10).all():
+    if not (lens.focal > _SHORTEST_FOCAL_PX).all():
         raise InputError(f"focal lengths must be in pixels, not {lens.focal}")
     return lens
 

@@ -1,28 +1,33 @@
 """Give each file to the reader of its format."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Note, Part, Source
-from posewire.evaluation.readers import camera_files, hdf5, mmpose, motionbert, official, plain, videopose3d
+from posewire.evaluation.parts import DamagedTake, Note, Part, Source
+from posewire.evaluation.readers import camera_files, hdf5, mmpose, motionbert, official, plain, videopose3d, videos
 from posewire.evaluation.sources import VIDEOS
+from posewire.files.keypoints import json_files, reader
+from posewire.files.keypoints.sources import read_bytes
 from posewire.files.pickles import load_npz, load_pickle
 from posewire_protocol.errors import InputError, SetupError
 
 
 @contextmanager
-def naming(source: Source) -> Iterator[None]:
+def _naming(source: Source) -> Iterator[None]:
     """Whatever goes wrong in reading a stranger's file is an InputError that names the file."""
     try:
         yield
-    except SetupError:
+    except (SetupError, DamagedTake):
         raise
     except InputError as error:
         raise InputError(f"{source.name}: {str(error).replace(str(source.path), 'it')}") from None
     except Exception as error:  # h5py, cdflib and a wrongly nested pickle raise nearly anything
         reason = f"{type(error).__name__}: {str(error).replace(str(source.path), 'it')[:160]}"
+        if _suffix(source) == ".cdf":
+            raise DamagedTake(source, f"it is cut off or damaged ({reason})") from None
         raise InputError(f"{source.name} is cut off, or is not in a layout that is read ({reason})") from None
 
 
@@ -30,8 +35,11 @@ def read_all(sources: list[Source], options: Options, detector_dir: Path | None)
     """Each file's parts. Bare arrays come last, since mmpose's .npz claims the one that holds its detections."""
     arrays = [source for source in sources if _suffix(source) == ".npy"]
     for source in sorted(sources, key=lambda source: _suffix(source) == ".npy"):
-        with naming(source):
-            parts = list(_read(source, options, detector_dir, arrays))
+        try:
+            with _naming(source):
+                parts = list(_read(source, options, detector_dir, arrays))
+        except DamagedTake as damage:
+            parts = [damage.note]
         yield parts
 
 
@@ -40,9 +48,11 @@ def _suffix(source: Source) -> str:
 
 
 def _read(source: Source, options: Options, detector_dir: Path | None, arrays: list[Source]) -> Iterator[Part]:
+    suffix = _suffix(source)
     if source.path.is_file() and not source.path.stat().st_size:
-        raise InputError("the file is empty")
-    match _suffix(source):
+        is_of_one_take = suffix in (".cdf", *VIDEOS)
+        raise DamagedTake(source, "the file is empty") if is_of_one_take else InputError("the file is empty")
+    match suffix:
         case ".npy":
             yield from plain.read_array(source, options) if arrays else ()
         case ".npz":
@@ -55,12 +65,24 @@ def _read(source: Source, options: Options, detector_dir: Path | None, arrays: l
             yield from hdf5.read(source, options)
         case ".xml":
             yield camera_files.read_xml(source)
-        case ".json" if camera_files.is_camera_json(source):
-            yield camera_files.read_json(source)
-        case suffix if suffix in VIDEOS:
-            yield plain.read_video(source, detector_dir)
+        case ".json":
+            yield from _read_json(source, options)
+        case _ if suffix in VIDEOS:
+            yield videos.read(source, detector_dir)
         case _:
-            yield from plain.read_clip(source, options)
+            yield from plain.parts_of(source, reader.clip_from_path(source.path, plain.metadata_for(source, options)))
+
+
+def _read_json(source: Source, options: Options) -> Iterator[Part]:
+    text = read_bytes(source.path)
+    content = json_files.parse_json(text)
+    if camera_files.is_camera_json(content):
+        yield camera_files.read_json(source, content)
+        return
+    clip = reader.clip_from_json(content, plain.metadata_for(source, options))
+    if clip.truth is not None and re.search(rb"[\[,]\s*NaN\s*[\],]", text):  # the clip has made them missing points
+        raise InputError("it holds NaN; give a missing keypoint confidence 0, and leave out frames without truth")
+    yield from plain.parts_of(source, clip)
 
 
 def _read_npz(source: Source, options: Options, arrays: list[Source]) -> Iterator[Part]:
@@ -71,7 +93,9 @@ def _read_npz(source: Source, options: Options, arrays: list[Source]) -> Iterato
         if detections:
             yield Note(f"The 2D is from {detections.label}, row for row.")
     elif "video_metadata" in members.get("metadata", {}):
-        yield from plain.read_clip(source, options)
+        yield from plain.parts_of(
+            source, reader.clip_from_npz(members, source.label, plain.metadata_for(source, options))
+        )
     elif members.keys() & {"positions_2d", "positions_3d"}:
         if "positions_2d" in members:
             yield from videopose3d.read_2d(source, members, options)

@@ -7,8 +7,8 @@ import numpy as np
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Key, Part, Source, Truth
-from posewire.evaluation.readers.common import check_rows, clips, footage, library
+from posewire.evaluation.parts import Part, Source, Take3D, TakeKey
+from posewire.evaluation.readers.common import check_rows, h36m_take, library, rows_by_take
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
@@ -21,20 +21,20 @@ def read(source: Source, options: Options) -> Iterator[Part]:
         names = list(file)
         if "3D_positions" in names:
             joints = _dataset(file, "3D_positions").T
-            joints = h36m.seventeen(joints.reshape(len(joints), -1, 3), (3,), "3D_positions")
-            yield Truth(source.key, source.name, h36m.LAYOUT, joints / 1000, "world")
+            joints = h36m.kept_joints(joints.reshape(len(joints), -1, 3), (3,), "3D_positions")
+            yield Take3D(source.key, source.name, h36m.LAYOUT, joints / h36m.MM_PER_M, "world")
             return
         if "pose" not in names:
             raise InputError("it is not h36m-fetch's annot.h5, since it has no group `pose`")
-        points = h36m.seventeen(_dataset(file, "pose/2d"), (2,), "pose/2d")
-        joints = h36m.seventeen(_dataset(file, "pose/3d"), (3,), "pose/3d") / 1000
+        points = h36m.kept_joints(_dataset(file, "pose/2d"), (2,), "pose/2d")
+        joints = h36m.kept_joints(_dataset(file, "pose/3d"), (3,), "pose/3d") / h36m.MM_PER_M
         columns = {name: _dataset(file, name).astype(int).ravel() for name in ("frame", *_LABELS)}
     check_rows(**{"pose/2d": points, "pose/3d": joints}, **columns)
     labels = np.stack([columns[name] for name in _LABELS], 1)
-    for rows in clips(labels, columns["frame"]):
+    for rows in rows_by_take(labels, columns["frame"]):
         subject, action, subaction, camera = labels[rows[0]].tolist()
-        key = Key(h36m.subject_name(subject), h36m.numbered_take(action, subaction), str(camera))
-        yield footage(key, source.name, points[rows], options, joints[rows], columns["frame"][rows])
+        key = TakeKey(h36m.subject_name(subject), h36m.numbered_take(action, subaction), str(camera))
+        yield h36m_take(key, source.name, points[rows], options, joints[rows], columns["frame"][rows])
 
 
 def _dataset(file: Any, name: str) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
 from posewire.evaluation.parts import Part, Source
-from posewire.evaluation.readers.common import check_count, check_rows, clips, footage
+from posewire.evaluation.readers.common import check_count, check_rows, h36m_take, rows_by_take
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
@@ -20,18 +20,20 @@ def read(source: Source, members: dict[str, Any], options: Options, detections: 
     """`detections`, row for row, stand in for the file's own 2D."""
     if "S" not in members:
         raise InputError("it has 2D without 3D: its array `S` is missing")
-    points = h36m.seventeen(members["part"] if detections is None else detections, (3, 2), "the 2D")
-    joints = h36m.seventeen(members["S"], (4, 3), "the 3D")[..., :3]
+    points = h36m.kept_joints(members["part"] if detections is None else detections, (3, 2), "the 2D")
+    joints = h36m.kept_joints(members["S"], (4, 3), "the 3D")[..., :3]
     check_rows(**{"imgname": members["imgname"], "the 2D": points, "the 3D": joints})
     check_count(len(points))
     labels: dict[str, int] = {}
-    ids, frames = np.empty((2, len(points)), int)
+    ids = np.empty(len(points), int)
+    frames = np.empty(len(points), int)
     for row, name in enumerate(members["imgname"]):
         text = name.decode() if isinstance(name, bytes) else str(name)
         if not (picture := _PICTURE.fullmatch(text)):
             raise InputError(f"{text[:80]!r} is not named like S1_Directions_1.54138969_000001.jpg")
-        ids[row], frames[row] = labels.setdefault(picture[1], len(labels)), int(picture[2])
+        ids[row] = labels.setdefault(picture[1], len(labels))
+        frames[row] = int(picture[2])
     names = list(labels)
-    for rows in clips(ids, frames):
+    for rows in rows_by_take(ids, frames):
         key = source._replace(name=names[ids[rows[0]]] + ".jpg").key
-        yield footage(key, source.name, points[rows], options, joints[rows], frames[rows])
+        yield h36m_take(key, source.name, points[rows], options, joints[rows], frames[rows])

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Note, Part, Source, Truth
-from posewire.evaluation.readers.common import check_count, footage, library
+from posewire.evaluation.parts import Note, Part, Source, Take3D
+from posewire.evaluation.readers.common import check_count, h36m_take, library
 from posewire_protocol.errors import InputError
 
 _DIMENSIONS = {64: 2, 34: 2, 96: 3, 51: 3}  # by the numbers in a frame
@@ -26,8 +26,8 @@ def read(source: Source, options: Options) -> Iterator[Part]:
         raise InputError(f"a frame has {width} numbers, but Human3.6M's 32 joints make 64 in 2D and 96 in 3D")
     check_count((layout.Last_Rec + 1) * max(frames, default=1))
     dimensions = _DIMENSIONS[width]
-    pose = h36m.seventeen(file.varget("Pose").reshape(-1, width // dimensions, dimensions), (dimensions,), "Pose")
+    pose = h36m.kept_joints(file.varget("Pose").reshape(-1, width // dimensions, dimensions), (dimensions,), "Pose")
     if dimensions == 2:
-        yield footage(source.key, source.name, pose, options)
+        yield h36m_take(source.key, source.name, pose, options)
     else:
-        yield Truth(source.key, source.name, h36m.LAYOUT, pose / 1000, "unknown")
+        yield Take3D(source.key, source.name, h36m.LAYOUT, pose / h36m.MM_PER_M, "unknown")

@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel
 
 from posewire.evaluation.report import POLICY, Format, render
-from posewire.evaluation.result import Result
+from posewire.evaluation.result import EvaluationResult
 from posewire.service.evaluating import runner
 from posewire.service.evaluating.jobs import ID_PATTERN, Job, JobFolder
 from posewire.service.evaluating.scheduler import JobOptions, Scheduler
@@ -50,13 +50,16 @@ _UPLOAD_PROBLEMS = problems(
 )
 _JOB_PROBLEMS = problems({404: "No such job", 422: "A parameter is wrong"})
 _RESULT_FORMATS: dict[int | str, dict[str, Any]] = {
-    200: {"model": Result, "content": {kind: {"schema": {"type": "string"}} for kind in ("text/csv", "text/html")}}
+    200: {
+        "model": EvaluationResult,
+        "content": {kind: {"schema": {"type": "string"}} for kind in ("text/csv", "text/html")},
+    }
 }
 
 
 def _result_response(folder: JobFolder, format: Format) -> Response:
     try:
-        result = Result.model_validate_json(folder.result.read_bytes())
+        result = EvaluationResult.model_validate_json(folder.result.read_bytes())
     except FileNotFoundError:
         raise HTTPException(404, "the job has been removed") from None
     headers = {"Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'", "X-Content-Type-Options": "nosniff"}

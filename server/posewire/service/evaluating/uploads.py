@@ -10,7 +10,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from posewire.evaluation.parts import Source
-from posewire.evaluation.sources import Shelf
+from posewire.evaluation.sources import SafeFolder
 
 MAX_BYTES = 8 * 2**30
 MAX_PARTS = 4000  # the official files of S9 and S11, videos included, are about 1,000 parts
@@ -28,7 +28,7 @@ class MultipartUpload:
     def __init__(self, folder: Path) -> None:
         self.files: list[Source] = []
         self._fields: dict[str, bytes] = {}
-        self._shelf = Shelf(folder)
+        self._safe_folder = SafeFolder(folder)
         self._part_count = 0
         self._is_complete = False
 
@@ -109,7 +109,7 @@ class MultipartUpload:
             raise HTTPException(422, f"{cause}; {_HOW_TO_SEND}")
         else:
             name = parameters[b"filename"].decode(errors="replace").replace("\\", "/")[-_KEPT_PATH_CHARACTERS:]
-            path = self._shelf.place(name)
+            path = self._safe_folder.place(name)
             self._file = path.open("wb")
             self.files.append(Source(path, name))
 
