@@ -106,6 +106,7 @@ export interface Error {
 export interface Identity {
   owner: boolean;
   room?: string;
+  start_room?: string;
 }
 
 /** Two ways into a room, which expire together. Each works once. */

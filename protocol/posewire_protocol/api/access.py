@@ -13,7 +13,8 @@ class Identity(BaseModel):
     """Who is asking: the owner, or a device that is paired with one room."""
 
     owner: bool
-    room: str | None = None
+    room: str | None = Field(default=None, description="A device's")
+    start_room: str | None = Field(default=None, description="For the owner: the server's --room, unless it is main")
 
 
 class Invitation(BaseModel):

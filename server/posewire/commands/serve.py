@@ -31,7 +31,7 @@ def serve(
     public_url: pair.PublicUrl = None,
     state_dir: pair.StateDir = pair.DEFAULT_STATE_DIR,
     demo: Annotated[bool, typer.Option("--demo", help="Play a recorded clip through the tracker.")] = False,
-    room: Annotated[str, typer.Option(help="The room for the QR code, height and outputs.")] = messages.DEFAULT_ROOM,
+    room: Annotated[str, typer.Option(help="The room for the dashboard, QR code and options.")] = messages.DEFAULT_ROOM,
     height: Height = None,
     model: Model = DEFAULT_MODEL,
     detector_dir: DetectorDir = None,

@@ -4,6 +4,7 @@ import hmac
 import secrets
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 import segno
@@ -138,13 +139,18 @@ def _is_same(expected: str, entered: str) -> bool:
 def _for_display(invitation: _StoredInvitation, urls: list[str]) -> Invitation:
     best_url, *other_urls = urls
     phone_url = f"{best_url}/pair#{invitation.secret}"
-    qr_code = segno.make_qr(phone_url, error="l")  # the least error correction gives the largest squares
     return Invitation(
         room=invitation.room,
         phone_url=phone_url,
-        qr_rows=["".join(map(str, row)) for row in qr_code.matrix],
+        qr_rows=_qr_rows(phone_url),
         headset_url=best_url,
         other_urls=other_urls,
         code=invitation.code,
         expires_in_s=invitation.time_left_s,
     )
+
+
+@lru_cache(maxsize=16)  # an open dashboard asks every second, and encoding holds up the rooms' threads
+def _qr_rows(url: str) -> list[str]:
+    qr_code = segno.make_qr(url, error="l")  # the least error correction gives the largest squares
+    return ["".join(map(str, row)) for row in qr_code.matrix]

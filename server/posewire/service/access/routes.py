@@ -14,11 +14,13 @@ from posewire.service.problems import failures
 from posewire.service.room_routes import RoomName
 from posewire_protocol.api.access import UNNAMED_DEVICE, Identity, Invitation, PairedDevice, Pairing, PairingRequest
 from posewire_protocol.errors import ProtocolError
+from posewire_protocol.messages import DEFAULT_ROOM
 
 _COOKIE_LIFETIME_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
 
 
-def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses) -> APIRouter:
+def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses, start_room: str = DEFAULT_ROOM) -> APIRouter:
+    """`start_room` is the one that the dashboard opens on."""
     router = APIRouter(tags=["Pairing"])
     invitations = Invitations(state_dir)
 
@@ -49,7 +51,7 @@ def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses) -> APIR
             _set_cookie(request, response, request.cookies[COOKIE])
         if caller.device and not caller.is_owner:
             return Identity(owner=False, room=caller.device.room)
-        return Identity(owner=caller.is_owner)
+        return Identity(owner=True, start_room=None if start_room == DEFAULT_ROOM else start_room)
 
     @router.get("/devices")
     def devices() -> list[PairedDevice]:

@@ -63,8 +63,8 @@ def _result_response(folder: JobFolder, format: Format) -> Response:
     except FileNotFoundError:
         raise HTTPException(404, "the job has been removed") from None
     headers = {"Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'", "X-Content-Type-Options": "nosniff"}
-    if format == "csv":
-        headers["Content-Disposition"] = 'attachment; filename="evaluation.csv"'
+    disposition = "attachment" if format == "csv" else "inline"
+    headers["Content-Disposition"] = f'{disposition}; filename="evaluation.{format}"'
     return Response(render(result, format), media_type=_MEDIA_TYPES[format], headers=headers)
 
 
