@@ -77,7 +77,7 @@ def create_app(settings: Settings, tokens: Tokens, addresses: Addresses) -> Fast
     app.include_router(evaluation_routes.create_router(settings.state_dir, settings.model, settings.detector_dir))
     app.include_router(room_routes.create_router(rooms, unpair_room))
     app.include_router(output_routes.create_router(rooms))
-    app.include_router(access_routes.create_router(settings.state_dir, tokens, addresses))
+    app.include_router(access_routes.create_router(settings.state_dir, tokens, addresses, settings.room))
 
     @app.get("/health", tags=["Server"])
     async def health() -> Health:
