@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from onnxruntime import InferenceSession
@@ -13,16 +13,18 @@ from posewire_models import inputs
 from posewire_models.poseformer import is_poseformer
 from posewire_models.runtime import open_session
 from posewire_protocol.arrays import Array
+from posewire_protocol.batch import Batch
 from posewire_protocol.errors import InputError
 
 SHIPPED = Path(__file__).parent / "weights"
-REFINER_FILE, ENSEMBLE_FILE = "refiner.onnx", "ensemble.onnx"
+REFINER_FILE = "refiner.onnx"
+ENSEMBLE_FILE = "ensemble.onnx"
 DEFAULT_MODEL = "refiner"
-_PAST = ("past_ages", "past_rays", "past_memories", "past_body")
-_BODY_MEMORY_S = 30.0
+_BODY_MEMORY_S = 30.0  # of the refiner's running sums of proportions
 
 
-class Lifted(NamedTuple):
+@dataclass
+class LiftedBody(Batch):
     """A standard-size body in the camera frame of `posewire_models.inputs`. Arrays lead with the person."""
 
     rotations: Array  # (22, 3, 3), each relative to the camera
@@ -45,33 +47,57 @@ def model_file(model: str) -> Path:
     return path
 
 
-class Past:
-    """What the refiner remembers of one person: a ring of recent frames, and running sums of their proportions."""
+@dataclass
+class RefinerCache(Batch):
+    """What the refiner remembers of one person. The fields are named after its graph's inputs, and lead with 1."""
 
-    def __init__(self, shapes: Sequence[Sequence[int]]) -> None:
-        self.arrays = [np.zeros((1, *shape), np.float32) for shape in shapes]
-        self._frames = 0
+    past_ages: Array  # (1, slots + 1) seconds since each slot's frame; the last is the present frame's own
+    past_rays: Array  # (slots, 81) each frame's keypoints
+    past_memories: Array  # (heads, slots, width) each frame's attention keys and values
+    past_body: Array  # (1, 36) running sums of the person's proportions
+
+
+class LifterMemory:
+    """One person's `RefinerCache`, as a ring whose oldest slot each frame overwrites. The ensemble has no cache."""
+
+    def __init__(self, cache: RefinerCache | None, body_memory_s: float) -> None:
+        self.cache = cache
+        self._body_memory_s = body_memory_s
+        self._newest_slot = 0
         self.forget()
 
     def forget(self) -> None:
         """Start again, as for another person."""
-        for array in self.arrays:
-            array.fill(0)
-        if self.arrays:
-            self.arrays[0][..., :-1] = inputs.NEVER
+        if self.cache is not None:
+            for array in vars(self.cache).values():
+                array.fill(0)
+            self.cache.past_ages[..., :-1] = inputs.NEVER
 
-    def wait(self, seconds: float) -> None:
-        self.arrays[0][0, 0, :-1] += seconds
+    def age(self, elapsed_s: float) -> None:
+        if self.cache is not None:
+            self.cache.past_ages[0, 0, :-1] += elapsed_s
 
-    def keep(self, rays: Array, memories: Array, body: Array, seconds: float) -> None:
-        ages, past_rays, past_memories, _ = self.arrays
-        slot = self._frames = (self._frames + 1) % past_rays.shape[1]
-        ages[0, 0, slot], past_rays[0, slot], past_memories[0, :, slot] = 0, rays[0], memories[:, 0]
-        self.arrays[3][0] = body * math.exp(-seconds / _BODY_MEMORY_S)
+    def keep(self, rays: Array, memories: Array, body: Array, elapsed_s: float) -> None:
+        """Take in the graph's outputs for one frame."""
+        if (cache := self.cache) is not None:
+            slot = self._newest_slot = (self._newest_slot + 1) % cache.past_rays.shape[1]
+            cache.past_ages[0, 0, slot] = 0
+            cache.past_rays[0, slot] = rays[0]
+            cache.past_memories[0, :, slot] = memories[:, 0]
+            cache.past_body[0] = body * math.exp(-elapsed_s / self._body_memory_s)
+
+
+_FRAME_INPUTS = ("points", "context", "devices")
+_CACHE_INPUTS = tuple(field.name for field in fields(RefinerCache))
+_BODY_OUTPUTS = tuple(field.name for field in fields(LiftedBody))
+_CACHE_OUTPUTS = ("kept_rays", "kept_memories", "kept_body")
 
 
 class Lifter:
-    """A model's weights. It keeps nothing of anybody, so all people and threads share one."""
+    """A model's weights. It keeps nothing of anybody, so all people and threads share one.
+
+    The graph is given those inputs that it declares, by name, in whatever order it has them.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -79,38 +105,49 @@ class Lifter:
             self._for_one = open_session(path)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path} is not an ONNX model: {error}") from None
-        shapes = {tensor.name: tensor.shape[1:] for tensor in self._for_one.get_inputs()}
-        self._inputs, self._outputs = list(shapes), [tensor.name for tensor in self._for_one.get_outputs()]
-        if tuple(self._outputs[: len(Lifted._fields)]) != Lifted._fields or tuple(shapes)[3:] not in ((), _PAST):
-            raise InputError(
-                f"{path} is not an ensemble or a refiner from this version's `posewire train`, so it cannot track"
-            )
-        self._past_shapes = list(shapes.values())[3:]
+        self._shapes = {tensor.name: tensor.shape[1:] for tensor in self._for_one.get_inputs()}
+        self._has_cache = not self._shapes.keys().isdisjoint(_CACHE_INPUTS)
+        self._outputs = [*_BODY_OUTPUTS, *(_CACHE_OUTPUTS if self._has_cache else ())]
+        self._check_names()
+
+    def _check_names(self) -> None:
+        unknown = self._shapes.keys() - {*_FRAME_INPUTS, *_CACHE_INPUTS}
+        missing = set(self._outputs) - {tensor.name for tensor in self._for_one.get_outputs()}
+        if self._has_cache:
+            missing |= _CACHE_INPUTS - self._shapes.keys()
+        if unknown or missing:
+            cause = f"has an unknown input, {min(unknown)[:40]!r}" if unknown else f"lacks {min(missing)!r}"
+            raise InputError(f"{self._path} is not an ensemble or a refiner from `posewire train`: it {cause}")
 
     @cached_property
     def _for_many(self) -> InferenceSession:
         return open_session(self._path, batch=None)
 
-    def new_past(self) -> Past:
-        return Past(self._past_shapes)
+    def new_memory(self, body_memory_s: float = _BODY_MEMORY_S) -> LifterMemory:
+        if not self._has_cache:
+            return LifterMemory(None, body_memory_s)
+        cache = RefinerCache(*(np.zeros((1, *self._shapes[name]), np.float32) for name in _CACHE_INPUTS))
+        return LifterMemory(cache, body_memory_s)
 
-    def step(self, pasts: Sequence[Past], points: Array, context: Array, devices: Array) -> Lifted:
+    def step(self, memories: Sequence[LifterMemory], points: Array, context: Array, devices: Array) -> LiftedBody:
         """Lift each person's next frame, given as the float32 arrays that `posewire_models.inputs` describes."""
-        steps = list(zip(pasts, context[:, inputs.TIME_STEP].tolist(), strict=True)) if self._past_shapes else []
-        for past, seconds in steps:
-            past.wait(seconds)
-        if len(pasts) == 1:
-            session, earlier = self._for_one, pasts[0].arrays
-        else:
-            session = self._for_many
-            earlier = [np.concatenate(arrays) for arrays in zip(*(past.arrays for past in pasts), strict=True)]
-        results = session.run(
-            self._outputs, dict(zip(self._inputs, (points, context, devices, *earlier), strict=False))
-        )
-        count = len(Lifted._fields)
-        for (past, seconds), rays, memories, body in zip(steps, *results[count:], strict=True):
-            past.keep(rays, memories, body, seconds)
-        return Lifted(*results[:count])
+        elapsed_s = context[:, inputs.TIME_STEP].tolist()
+        for memory, seconds in zip(memories, elapsed_s, strict=True):
+            memory.age(seconds)
+
+        available = {"points": points, "context": context, "devices": devices}
+        if self._has_cache:
+            available |= vars(
+                RefinerCache.concatenate([memory.cache for memory in memories if memory.cache is not None])
+            )
+        session = self._for_one if len(memories) == 1 else self._for_many
+        results = session.run(self._outputs, {name: available[name] for name in self._shapes})
+
+        if self._has_cache:
+            kept = results[len(_BODY_OUTPUTS) :]
+            for memory, seconds, rays, attention, body in zip(memories, elapsed_s, *kept, strict=True):
+                memory.keep(rays, attention, body, seconds)
+        return LiftedBody(*results[: len(_BODY_OUTPUTS)])
 
 
 def shared(model: str = DEFAULT_MODEL) -> Lifter:

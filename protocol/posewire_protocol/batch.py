@@ -7,7 +7,7 @@ import numpy as np
 
 from posewire_protocol.arrays import Array
 
-Rows = Array | slice | list[int]  # indices, a mask or a slice
+Rows = Array | slice | list[int] | int  # one int gives a row's fields without their first axis
 
 
 class Batch:

@@ -47,6 +47,8 @@ LAYOUTS: dict[str, tuple[str, ...]] = {
         *(*_side("left", *_ARM), *_side("right", *_ARM)),
     ),
 }
+# These detectors place a hidden point well, though they give it a low confidence.
+WITH_HIDDEN_POINTS = frozenset({"blazepose33"})
 
 
 @lru_cache(maxsize=64)

@@ -14,7 +14,7 @@ from posewire.evaluation.placing import on_body
 from posewire.evaluation.viewpoints import ASSUMED, SOLVED
 from posewire.files.frame_rates import median_fps
 from posewire.files.video import Video
-from posewire.tracking.tracker import Tracker
+from posewire.tracker import Tracker
 from posewire_protocol.layouts import LAYOUTS
 from posewire_protocol.skeleton import JOINTS
 

@@ -144,7 +144,7 @@ def test_our_own_clip_carries_its_truth(tmp_path):
     clip = DEMO | {"keypoints": [DEMO["keypoints"][0], None], "truth": truth.tolist(), "focal_px": 900}
     got = read_keypoints(save(tmp_path / "a.json", clip))
     assert_allclose(got.truth, truth)
-    assert (got.focal_px, got.observations()["found"].tolist()) == (900, [True, False])
+    assert (got.focal_px, got.observations().found.tolist()) == (900, [True, False])
     with pytest.raises(InputError, match="2 frames of keypoints but 1 of truth"):
         read_keypoints(save(tmp_path / "a.json", clip | {"truth": truth[:1].tolist()}))
 
@@ -163,7 +163,7 @@ def test_our_own_clip_carries_its_truth(tmp_path):
 def test_real_files(data, name, layout, frames, size):
     clip = read_keypoints(data / "keypoint_files" / name)
     assert (clip.layout, len(clip.times), clip.size) == (layout, frames, size)
-    assert clip.observations()["found"].all()
+    assert clip.observations().found.all()
 
 
 def test_real_3d_output_is_refused(data):

@@ -36,16 +36,18 @@ def run(lifter, batch):
 
 @pytest.mark.parametrize("people", [slice(0, 1), slice(None)])
 @pytest.mark.parametrize("model", ["refiner", "ensemble"])
-def test_stepping_in_onnx_equals_running_the_sequence_in_pytorch(lifter, batch, model, people, monkeypatch):
-    monkeypatch.setattr("posewire_models.lifter._BODY_MEMORY_S", np.inf)  # training's sequences are too short to forget
+def test_stepping_in_onnx_equals_running_the_sequence_in_pytorch(lifter, batch, model, people):
     assert batch["devices"].any()
     body = run(lifter, batch)[0] if model == "refiner" else lifter.single_frames(batch["points"], batch["context"])
     body = body._replace(contacts=body.contacts.sigmoid())
     served, errors = shared(model), []
-    pasts = [served.new_past() for _ in batch["points"][people]]
+    # Training's sequences are too short to forget anybody's proportions.
+    memories = [served.new_memory(body_memory_s=np.inf) for _ in batch["points"][people]]
     for frame in range(FRAMES):
-        lifted = served.step(pasts, *(batch[name][people, frame].numpy() for name in ("points", "context", "devices")))
-        for name, got in lifted._asdict().items():
+        lifted = served.step(
+            memories, *(batch[name][people, frame].numpy() for name in ("points", "context", "devices"))
+        )
+        for name, got in vars(lifted).items():
             errors.append(np.abs(got - getattr(body, name)[people, frame].numpy()).mean())
     assert np.mean(errors) < 0.005  # the large products are served in 8 bits
     assert np.max(errors) < 0.05

@@ -14,7 +14,7 @@ from helpers.scenes import DEMO, DEMO_HELLO, DEMO_SIZE, track_demo
 from helpers.server import eventually, run_to_end, running_server
 from posewire.service import engine, room, rooms
 from posewire.service.access.tokens import Tokens
-from posewire.service.frames import Frame, Points
+from posewire.service.frames import LiveFrame, RawKeypoints
 from posewire.service.settings import Settings
 from posewire_protocol.errors import ProtocolError
 
@@ -25,8 +25,8 @@ def metrics(server):
 
 
 def frame(seq, answer=None):
-    points = Points(DEMO["layout"], DEMO_SIZE, np.array(DEMO["keypoints"][seq]), 0, np.zeros(3))
-    return Frame(seq, seq / 30, 0, 0, None, points, answer)
+    points = RawKeypoints(DEMO["layout"], DEMO_SIZE, np.array(DEMO["keypoints"][seq]), 1000, None)
+    return LiveFrame(seq, seq / 30, 0, 0, None, points, answer)
 
 
 def test_rooms_share_calls_and_one_bad_frame_spoils_none_of_the_others(server):
@@ -48,8 +48,8 @@ def test_rooms_share_calls_and_one_bad_frame_spoils_none_of_the_others(server):
 
 def test_past_capacity_rooms_slow_alike_and_new_ones_are_refused_until_it_passes(tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "_STRAIN_MEMORY_S", 0.05)
-    monkeypatch.setattr(engine, "_MOST_AT_ONCE", 2)
-    monkeypatch.setattr(engine, "_SLOWEST_S", 1e-4)
+    monkeypatch.setattr(engine, "_LARGEST_BATCH", 2)
+    monkeypatch.setattr(engine, "_SLOWEST_INTERVAL_S", 1e-4)
     monkeypatch.setattr(rooms, "_REVIEW_S", 0.02)
 
     async def overload():

@@ -8,7 +8,7 @@ from websockets.exceptions import ConnectionClosed
 from helpers.scenes import DEMO, DEMO_HELLO, track_demo
 from helpers.server import eventually, running_server
 from posewire.files import recording
-from posewire.service.frames import Frame
+from posewire.service.frames import LiveFrame
 from posewire.service.recordings import Recordings
 from posewire_protocol import bvh
 
@@ -90,7 +90,7 @@ def test_zeros_from_a_power_cut_cost_only_the_frames_that_they_cover(tmp_path, z
     recordings = Recordings(tmp_path)
     recorder = recordings.start("a")
     for seq, pose in enumerate(track_demo(frames=DEMO["keypoints"][:10])):
-        recorder.add(Frame(seq, seq / 30, 0, 0, None, None), pose)
+        recorder.add(LiveFrame(seq, seq / 30, 0, 0, None, None), pose)
     recorder.close()
     (path,) = (tmp_path / "recordings").iterdir()
     whole = bvh.parse(recording.as_bvh(path).decode())
@@ -129,7 +129,7 @@ def test_an_outage_that_the_headset_stood_in_for_is_recorded_once(tmp_path):
     recorder, pose = Recordings(tmp_path).start("a"), track_demo(frames=DEMO["keypoints"][:1])[0]
     camera = [("camera", 70 + at, at) for at in (0, 0.1, 0.2, 0.3, 2.3)]
     for sender, t, at in [*camera[:2], *(("headset", at, at) for at in (0.5, 1.5, 2.2)), *camera[2:]]:
-        recorder.add(Frame(0, t, at, at, sender, None), pose)
+        recorder.add(LiveFrame(0, t, at, at, sender, None), pose)
     recorder.close()
     (path,) = (tmp_path / "recordings").iterdir()
     assert_allclose(recording.read(path)[1]["t"], (0, 0.1, 0.5, 1.5, 2.2, 2.3))

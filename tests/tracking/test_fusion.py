@@ -10,8 +10,9 @@ from helpers.headset import Wearer, exercise, wearer
 from helpers.scenes import knee_degrees, pose_error_mm, positions
 from helpers.server import posewire
 from posewire import InputError, Tracker
-from posewire.files.devices import read_devices, synchronise
+from posewire.files.devices import read_devices
 from posewire.tracking.observation import observe
+from posewire.tracking.synchronisation import synchronise
 from posewire_protocol import bvh, skeleton
 from posewire_protocol.devices import WORN_ON
 

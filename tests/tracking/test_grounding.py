@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose
 
 from helpers.scenes import knee_degrees, lean_degrees, perform, pose_error_mm, positions, squats, track_demo
 from posewire import Tracker
-from posewire.tracking.bulk import Recorded, track_clips, track_clips_offline
+from posewire.tracking.clips import ObservedClip, track_clips
 from posewire.tracking.observation import observe
+from posewire.tracking.offline import track_clips_offline
 from posewire_models.inputs import MIRROR, sided
 from posewire_protocol import limbs, skeleton
 from posewire_protocol.rotations import matrix_from_xyzw
@@ -96,7 +97,7 @@ def test_a_short_swap_of_left_and_right_does_not_turn_the_body_round(points):
 def test_offline_is_closer_and_smoother_than_live():
     scene = squats()
     rows, _ = scene.film(noise_px=8)
-    clip = Recorded(observe(TIMES, (1280, 720), "coco17", rows, 1000))
-    offline, live = (positions(run([Tracker()], [clip])[0]) for run in (track_clips_offline, track_clips))
+    clip = ObservedClip(observe(TIMES, (1280, 720), "coco17", rows, 1000))
+    offline, live = (positions(run([Tracker().person], [clip])[0]) for run in (track_clips_offline, track_clips))
     assert pose_error_mm(offline, scene.joints) < pose_error_mm(live, scene.joints)
     assert np.abs(np.diff(offline, 2, axis=0)).mean() < np.abs(np.diff(live, 2, axis=0)).mean()

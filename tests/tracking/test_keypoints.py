@@ -102,6 +102,6 @@ def test_a_clip_survives_somebody_stepping_out_of_the_picture_but_not_a_wrong_si
     scene = squats()
     rows, _ = scene.film()
     rows[100:, :, 0] += 900
-    assert observe(scene.times, (1280, 720), "coco17", rows)["found"][:100].all()
+    assert observe(scene.times, (1280, 720), "coco17", rows).found[:100].all()
     with pytest.raises(InputError, match="real size"):
         observe(scene.times, (320, 180), "coco17", rows)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from helpers.scenes import positions, squats
 from posewire import Tracker
-from posewire.tracking.bulk import Recorded, track_clips
+from posewire.tracking.clips import ObservedClip, track_clips
 from posewire.tracking.observation import observe
 
 SCENE = squats(np.arange(20) / 30)
@@ -26,9 +26,11 @@ def clip(layout, frames, gap, is_sideways):
 @given(st.lists(CLIPS, min_size=2, max_size=4))
 def test_a_batch_changes_nobodys_poses(choices):
     clips = [clip(*choice) for choice in choices]
-    together = track_clips([Tracker(height_m=1.5 + i / 10) for i in range(len(clips))], [Recorded(c) for c in clips])
+    together = track_clips(
+        [Tracker(height_m=1.5 + i / 10).person for i in range(len(clips))], [ObservedClip(c) for c in clips]
+    )
     for i, (seen, poses) in enumerate(zip(clips, together, strict=True)):
         tracker = Tracker(height_m=1.5 + i / 10)
-        alone = [tracker.track(frame) for frame in np.split(seen, len(seen))]
+        alone = [tracker.track(frame) for frame in seen.split()]
         assert [pose.tracked for pose in poses] == [pose.tracked for pose in alone]
         assert_allclose(positions(poses), positions(alone), atol=0.01)

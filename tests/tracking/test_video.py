@@ -10,8 +10,9 @@ from helpers.scenes import knee_degrees, lean_degrees, positions
 from posewire import InputError, Tracker
 from posewire.files.video import Video
 from posewire.service.pictures import Decoder
-from posewire.tracking.watcher import Watcher
+from posewire.tracking.image_observer import ImageObserver
 from posewire_models.detector import optical_flow
+from posewire_models.detector.default import default_detector
 from posewire_models.detector.region_tracking import RegionTracker
 from posewire_models.inputs import sided
 from posewire_protocol import skeleton
@@ -149,10 +150,10 @@ def test_a_picture_that_shrinks_mid_stream_keeps_the_person_where_they_are(woman
 
 def test_a_large_jpeg_is_decoded_smaller_and_gives_the_same_points(woman):
     data = cv2.imencode(".jpg", cv2.resize(woman, (1440, 2560)))[1].tobytes()
-    decoder, watcher, factors, points = Decoder(), Watcher(None, None), [], []
+    decoder, observer, factors, points = Decoder(), ImageObserver(default_detector(), None), [], []
     for frame in range(4):
-        picture, shrunk = decoder.decode(data, watcher.spare_detail)
+        picture, shrunk = decoder.decode(data, observer.spare_detail)
         factors.append(shrunk)
-        points.append(watcher.observe(picture, frame / 10, None, shrunk)["points"][0, 5:17, :2])
+        points.append(observer.observe(picture, frame / 10, None, shrunk).points[0, 5:17, :2])
     assert factors[0] == 1 < factors[-1]
     assert np.abs(points[-1] - points[0]).mean() < 0.01

@@ -15,14 +15,18 @@ from posewire.commands import options
 from posewire.commands.options import console, progress_bar, warn_of_damage
 from posewire.files import writers
 from posewire.files.clip import KeypointClip
-from posewire.files.devices import read_devices, synchronise
+from posewire.files.devices import read_devices
 from posewire.files.motion import Motion
 from posewire.files.preview import check_preview_target, write_preview
 from posewire.files.video import Video
-from posewire.tracking.bulk import Recorded, track_clips, track_clips_offline
+from posewire.tracker import Tracker
+from posewire.tracking.clips import ObservedClip, track_clips
+from posewire.tracking.observation import Observations
+from posewire.tracking.offline import track_clips_offline
 from posewire.tracking.pose import Pose
-from posewire.tracking.tracker import Tracker
-from posewire_models.detector import blazepose
+from posewire.tracking.synchronisation import synchronise
+from posewire_models.detector.default import load_networks
+from posewire_models.detector.settings import DetectorSettings
 from posewire_models.lifter import DEFAULT_MODEL
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
@@ -41,7 +45,7 @@ class _Job:
     target: Path
     source: KeypointClip | Video
     tracker: Tracker
-    recorded: Recorded
+    clip: ObservedClip
 
 
 def track(
@@ -73,12 +77,12 @@ def track(
                 source = options.open_input(path, focal_px, size, fps, layout)
                 tracker = new_tracker()
                 if isinstance(source, Video):
-                    blazepose.shared(detector_dir)  # any download shows its own progress first
+                    load_networks(DetectorSettings(folder=detector_dir))  # any download shows its own progress first
                     observations = _observe(source, tracker)
                 else:
                     observations = source.observations()
-                recorded = synchronise(observations, *headset) if headset else Recorded(observations)
-                yield _Job(path, target, source, tracker, recorded)
+                clip = synchronise(observations, *headset) if headset else ObservedClip(observations)
+                yield _Job(path, target, source, tracker, clip)
 
     written = 0
     for batch in _batches(jobs()):
@@ -99,10 +103,10 @@ def _reporting(path: Path) -> Iterator[None]:
         console.print(f"Error: {path}: {error}", style="red")
 
 
-def _observe(video: Video, tracker: Tracker) -> Array:
+def _observe(video: Video, tracker: Tracker) -> Observations:
     with progress_bar() as progress:
         frames = progress.track(video, video.frame_count or None, description="Detecting")
-        observations = np.concatenate([tracker.observe_image(image, t) for t, image in frames])
+        observations = Observations.concatenate([tracker.observe_image(image, t) for t, image in frames])
     warn_of_damage(video)
     return observations
 
@@ -121,7 +125,7 @@ def _batches(jobs: Iterable[_Job]) -> Iterator[list[_Job]]:
 
 
 def _frame_count(batch: list[_Job]) -> int:
-    return sum(len(job.recorded.seen) for job in batch)
+    return sum(len(job.clip.observations) for job in batch)
 
 
 def _track(batch: list[_Job], offline: bool) -> list[list[Pose]]:
@@ -129,11 +133,11 @@ def _track(batch: list[_Job], offline: bool) -> list[list[Pose]]:
     run = track_clips_offline if offline else track_clips
     with progress_bar() as progress:
         advance = partial(progress.advance, progress.add_task("Tracking", total=_frame_count(batch)))
-        return run([job.tracker for job in batch], [job.recorded for job in batch], advance)
+        return run([job.tracker.person for job in batch], [job.clip for job in batch], advance)
 
 
 def _write(job: _Job, poses: list[Pose], preview: Path | None) -> None:
-    if len(job.recorded.device_times):  # until the headset's first sample, poses are not in its space
+    if job.clip.has_devices:  # until the headset's first sample, poses are not in its space
         first_fused = next((frame for frame, pose in enumerate(poses) if pose.fused), len(poses))
         poses = [replace(pose, tracked=False) for pose in poses[:first_fused]] + poses[first_fused:]
     writers.write_motion(job.target, Motion.from_poses(poses))

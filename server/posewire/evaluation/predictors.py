@@ -7,9 +7,9 @@ import numpy as np
 
 from posewire.evaluation import h36m, placing, skeletons
 from posewire.evaluation.dataset import EvaluationTake
+from posewire.evaluation.lifted_clips import LiftedClip, lift_clips
 from posewire.evaluation.options import Options
-from posewire.tracking.bulk import Bodies, lift_clips
-from posewire.tracking.observation import LEAST_CONFIDENCE, observe
+from posewire.tracking.observation import LEAST_CONFIDENCE, Observations, Source, observe
 from posewire_models import lifter, poseformer
 from posewire_protocol.arrays import Array, norm
 from posewire_protocol.errors import InputError
@@ -69,7 +69,7 @@ class LifterPredictor:
         rows_by_take = [self._observe(take, plane) for take, plane in zip(takes, planes, strict=True)]
         lifted = lift_clips(rows_by_take, self._model, self.sees_future, advance)
         for take, plane, bodies in zip(takes, planes, lifted, strict=True):
-            if not bodies.found.any():
+            if bodies is None:
                 raise InputError(f"nobody is seen in {take.key}")
             self._frames_with_nobody.append(int((~bodies.found).sum()))
             yield self._place(take, plane, bodies)
@@ -85,17 +85,18 @@ class LifterPredictor:
         return notes
 
     @staticmethod
-    def _observe(take: EvaluationTake, plane: Array) -> Array:
+    def _observe(take: EvaluationTake, plane: Array) -> Observations:
         """As an ideal lens would show it."""
         if take.layout == h36m.LAYOUT:
             plane = _stretch_legs(plane, 1 / _H36M_LEGS, take.keypoints[..., 2] > 0)
         rows = np.dstack([plane * take.focal_px + np.divide(take.size, 2, dtype=np.float32), take.keypoints[..., 2:]])
+        source = Source.PICTURE if rows.shape[2] == 4 else Source.KEYPOINTS  # only our detector gives depths
         try:
-            return observe(take.times, take.size, take.layout, rows, take.focal_px)
+            return observe(take.times, take.size, take.layout, rows, take.focal_px, source)
         except InputError as error:
             raise InputError(f"{take.key}: {error}") from None
 
-    def _place(self, take: EvaluationTake, plane: Array, bodies: Bodies) -> Array:
+    def _place(self, take: EvaluationTake, plane: Array, bodies: LiftedClip) -> Array:
         """The truth's points on the lifted bodies: scaled, tilted for a known camera, and moved towards the 2D."""
         layout = take.truth_layout
         height_m = _STANDARD_HEIGHT_M

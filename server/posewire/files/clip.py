@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from posewire.files.frame_rates import median_fps
-from posewire.tracking.observation import observe
+from posewire.tracking.observation import Observations, observe
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
@@ -23,7 +23,7 @@ class KeypointClip:
     def fps(self) -> float:
         return median_fps(self.times)
 
-    def observations(self) -> Array:
+    def observations(self) -> Observations:
         return observe(self.times, self.size, self.layout, self.keypoints, self.focal_px)
 
 

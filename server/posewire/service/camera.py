@@ -8,13 +8,15 @@ from pathlib import Path
 from posewire.service import metrics
 from posewire.service.clock import ClockOffset, SecondsCheck
 from posewire.service.connection import ClientSocket, error_message
-from posewire.service.frames import Frame, Points, PoseUpdate
+from posewire.service.frames import CAMERA_NUMBERS, LiveFrame, PoseUpdate, RawKeypoints
 from posewire.service.newest import Newest
 from posewire.service.pictures import Decoder
 from posewire.service.room import Room
-from posewire.tracking.observation import checked_rows, up_from
-from posewire.tracking.watcher import Watcher
+from posewire.tracking.image_observer import ImageObserver
+from posewire.tracking.observation import USUAL_FOCAL, checked_rows, up_from
 from posewire_models.detector import store
+from posewire_models.detector.default import default_detector
+from posewire_models.detector.settings import DetectorSettings
 from posewire_protocol import messages
 from posewire_protocol.errors import InputError, ProtocolError, SetupError
 
@@ -28,16 +30,17 @@ class CameraHandler:
         self, socket: ClientSocket, hello: messages.Hello, room: Room, detector_dir: Path | None, workers: Executor
     ) -> None:
         self._socket = socket
+        self._number = next(CAMERA_NUMBERS)
         self._hello = hello
         self._room = room
         self._workers = workers
         self._decoder = Decoder()
-        self._watcher = Watcher(hello.focal_px, detector_dir)
+        self._image_observer = ImageObserver(default_detector(DetectorSettings(folder=detector_dir)), hello.focal_px)
         self._clock_offset = ClockOffset()
         self._seconds_check = SecondsCheck()
         self._has_detector = detector_dir is not None
         self._is_downloading = False
-        self._images: Newest[tuple[Frame, messages.Image]] = Newest()
+        self._images: Newest[tuple[LiveFrame, messages.Image]] = Newest()
         self._answers: Newest[bytes] = Newest()  # a camera that does not read its answers must not stall the room
         self._refusals: Newest[bytes] = Newest()
 
@@ -54,7 +57,7 @@ class CameraHandler:
         while True:
             await self._socket.send(await queue.take())
 
-    def _answer(self, frame: Frame, outcome: PoseUpdate | InputError) -> None:
+    def _answer(self, frame: LiveFrame, outcome: PoseUpdate | InputError) -> None:
         if isinstance(outcome, InputError):
             self._refusals.put(error_message("bad_frame", outcome, frame.seq))
         else:
@@ -76,7 +79,7 @@ class CameraHandler:
         self._seconds_check.check(message.t, received)
         self._clock_offset.update(message.t, received)
         at = message.t + self._clock_offset.seconds
-        frame = Frame(message.seq, message.t, at, received, sender=self._socket, content=None, answer=self._answer)
+        frame = LiveFrame(message.seq, message.t, at, received, camera=self._number, content=None, answer=self._answer)
         if message.round_trip_ms is not None:
             frame.stages_s["network"] = message.round_trip_ms / 1000
         if isinstance(message, messages.Image):
@@ -86,12 +89,15 @@ class CameraHandler:
             frame.content = self._points(message)
             self._room.submit(frame)
 
-    def _points(self, message: messages.Keypoints) -> Points:
+    def _points(self, message: messages.Keypoints) -> RawKeypoints:
         hello = self._hello
         if not (hello.layout and hello.width and hello.height):
             raise InputError("keypoints need a layout, width and height in the hello; reconnect with them")
         rows = checked_rows(message.array(), hello.layout)
-        return Points(hello.layout, (hello.width, hello.height), rows, hello.focal_px or 0, up_from(message.gravity))
+        size = (hello.width, hello.height)
+        return RawKeypoints(
+            hello.layout, size, rows, hello.focal_px or USUAL_FOCAL * max(size), up_from(message.gravity)
+        )
 
     async def _detect_images(self) -> None:
         while True:
@@ -106,7 +112,7 @@ class CameraHandler:
             else:
                 self._room.submit(frame)
 
-    async def _detect_off_the_loop(self, frame: Frame, image: messages.Image) -> None:
+    async def _detect_off_the_loop(self, frame: LiveFrame, image: messages.Image) -> None:
         self._has_detector = self._has_detector or store.is_downloaded()
         self._is_downloading = not self._has_detector  # the first picture fetches it
         try:
@@ -114,9 +120,9 @@ class CameraHandler:
         finally:
             self._is_downloading = False
 
-    def _detect(self, frame: Frame, image: messages.Image) -> None:
+    def _detect(self, frame: LiveFrame, image: messages.Image) -> None:
         started = time.perf_counter()
-        picture, shrunk = self._decoder.decode(image.data, self._watcher.spare_detail)
+        picture, reduction = self._decoder.decode(image.data, self._image_observer.spare_detail)
         decoded = time.perf_counter()
-        frame.content = self._watcher.observe(picture, image.t, image.gravity, shrunk)
+        frame.content = self._image_observer.observe(picture, image.t, image.gravity, reduction)
         frame.stages_s |= {"decoding": decoded - started, "detector": time.perf_counter() - decoded}

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from posewire.files.keypoints import read_keypoints
-from posewire.service.frames import Frame
+from posewire.service.frames import CAMERA_NUMBERS, LiveFrame
 from posewire.service.rooms import Rooms
 from posewire_protocol.messages import DEMO_ROOM
 
@@ -16,7 +16,8 @@ CLIP = Path(__file__).parents[1] / "demo" / "squats.json"
 async def play_demo(rooms: Rooms) -> None:
     """Runs until it is cancelled, or a real camera takes the room."""
     clip = read_keypoints(CLIP)
-    seen = clip.observations()
+    observations = clip.observations()
+    camera = next(CAMERA_NUMBERS)
     step_s = float(clip.times[1])
     start = time.perf_counter()
     with rooms.enter_as_demo(DEMO_ROOM) as room:
@@ -26,6 +27,6 @@ async def play_demo(rooms: Rooms) -> None:
                 return
             now = time.perf_counter()
             start = max(start, now - (seq + 1) * step_s)  # after a stall, carry on rather than catch up
-            observation = seen[[seq % len(seen)]]
-            observation["t"] = t = seq * step_s
-            room.submit(Frame(seq, t, start + t, now, CLIP, observation))
+            observation = observations[[seq % len(observations)]]
+            observation.t[0] = t = seq * step_s
+            room.submit(LiveFrame(seq, t, start + t, now, camera, observation))

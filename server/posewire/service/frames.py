@@ -1,5 +1,6 @@
 """A frame on its way through the server, and the pose that comes of it."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posewire.tracking.observation import Observations
 from posewire.tracking.pose import Pose
 from posewire_protocol import bvh, messages
 from posewire_protocol.arrays import Array
@@ -14,26 +16,28 @@ from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_from_xyzw, zxy_from_matrix
 from posewire_protocol.skeleton import JointTree
 
+CAMERA_NUMBERS = itertools.count()  # each camera that connects takes the next
 
-class Points(NamedTuple):
+
+class RawKeypoints(NamedTuple):
     """A frame's keypoints, which are observed together with those of other rooms."""
 
     layout: str
     size: tuple[int, int]
     rows: Array
     focal_px: float
-    up: Array
+    up: Array | None
 
 
 @dataclass(slots=True)
-class Frame:
+class LiveFrame:
     seq: int
     t: float  # on its sender's clock
     at: float  # the same moment on the server's, which is `time.perf_counter`
     received: float
-    sender: object  # times `t` from the same sender can be compared
-    content: Points | Array | None  # keypoints, one observation, or nothing but a moment at which to follow the headset
-    answer: "Callable[[Frame, PoseUpdate | InputError], None] | None" = None
+    camera: int | None  # its number, unless the frame is a headset's; times `t` from one camera can be compared
+    content: RawKeypoints | Observations | None  # None is only a moment at which to follow the headset
+    answer: "Callable[[LiveFrame, PoseUpdate | InputError], None] | None" = None
     stages_s: dict[str, float] = field(default_factory=dict)
     is_late: bool = False  # it replaced a frame that never had its turn
 

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from posewire.files import recording
 from posewire.files.motion import as_frames
 from posewire.service.clock import LONGEST_FRAME_S
-from posewire.service.frames import Frame
+from posewire.service.frames import LiveFrame
 from posewire.tracking.pose import Pose
 from posewire_models.whole_files import retry_while_in_use
 from posewire_protocol.api.rooms import Recording
@@ -33,18 +33,18 @@ class Timeline:
 
     def __init__(self) -> None:
         self._now_s = 0.0
-        self._last: Frame | None = None
+        self._last: LiveFrame | None = None
         self._is_steady = False  # the last step was as short as a frame
 
-    def advance(self, frame: Frame) -> float:
+    def advance(self, frame: LiveFrame) -> float:
         """The frame's time, in seconds since the first."""
         if self._last:
             self._now_s += self._step_s(self._last, frame)
         self._last = frame
         return self._now_s
 
-    def _step_s(self, last: Frame, frame: Frame) -> float:
-        if frame.sender is not last.sender:
+    def _step_s(self, last: LiveFrame, frame: LiveFrame) -> float:
+        if frame.camera != last.camera:
             self._is_steady = False
             return frame.at - last.at
         step_s = frame.t - last.t
@@ -82,7 +82,7 @@ class Recorder:
         has_lost_the_disk = self.trouble is not None and time.perf_counter() - self._written_at > _DISK_PATIENCE_S
         return has_lost_the_disk or self.summary.seconds >= LONGEST_S or self._frame_count >= _MAX_FRAMES
 
-    def add(self, frame: Frame, pose: Pose) -> None:
+    def add(self, frame: LiveFrame, pose: Pose) -> None:
         time_s = self._timeline.advance(frame)
         if self._frame_count and time_s <= self.summary.seconds:  # a headset stood in for this frame, which came late
             return

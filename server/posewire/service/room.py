@@ -13,13 +13,13 @@ from posewire.service import metrics
 from posewire.service.client import Client
 from posewire.service.clock import ClockOffset
 from posewire.service.engine import Engine
-from posewire.service.frames import Frame, PoseUpdate
+from posewire.service.frames import LiveFrame, PoseUpdate
 from posewire.service.newest import Newest
 from posewire.service.outputs import Senders
 from posewire.service.recordings import Recorder
 from posewire.service.timing import StageTimes
+from posewire.tracker import Tracker
 from posewire.tracking.pose import Pose
-from posewire.tracking.tracker import Tracker
 from posewire_protocol import messages
 from posewire_protocol.api.rooms import HeightSource, Member, RoomStatus
 from posewire_protocol.arrays import Array
@@ -124,7 +124,6 @@ class Room:
             previous.client.dismiss("replaced", _taken_over_by(client))
         camera = RoomCamera(client, hello.session, hello.person_height_m, displaced)
         self._change_camera(camera)
-        self.tracker.forget_camera()
         try:
             yield
         finally:
@@ -142,7 +141,7 @@ class Room:
         finally:
             del self.viewers[client]
 
-    def submit(self, frame: Frame) -> None:
+    def submit(self, frame: LiveFrame) -> None:
         """A camera's frame."""
         self.active_at = time.perf_counter()
         self._headset_only_due_at = self.active_at + _CAMERA_GONE_S
@@ -157,7 +156,7 @@ class Room:
         if headset is None or headset.source is not source or headset.space != space:
             name = next((viewer.name for viewer in self.viewers if viewer is source), "VRChat")
             headset = self._headset = RoomHeadset(source, name, space, now)
-            self.tracker.recentre()
+            self.tracker.recentre(floor_is_known=floor_is_known)
         headset.heard_at = self.active_at = now
         headset.clock_offset.update(t, now)
         self.tracker.add_checked_devices(t, rows)
@@ -165,7 +164,7 @@ class Room:
             self._headset_only_due_at = now + _HEADSET_ONLY_STEP_S
             self._engine.submit(self, self._headset_only_frame(t, now))
 
-    def publish(self, frame: Frame, pose: Pose) -> None:
+    def publish(self, frame: LiveFrame, pose: Pose) -> None:
         """Offer a pose to everybody, waiting for none."""
         latency_s = time.perf_counter() - frame.received
         update = PoseUpdate(frame.seq, pose, frame.at, round(1000 * latency_s, 2))
@@ -250,9 +249,8 @@ class Room:
             return "camera", self.camera.height_m
         if self._set_height_m:
             return "set", self._set_height_m
-        fusion = self._tracker.person.fusion if self._tracker else None
-        if fusion and fusion.stature.height_m:
-            return "measured", fusion.stature.height_m
+        if self._tracker and self._tracker.measured_height_m:
+            return "measured", self._tracker.measured_height_m
         return "default", _DEFAULT_HEIGHT_M
 
     def _apply_height(self) -> None:
@@ -264,14 +262,14 @@ class Room:
         self.camera = camera
         self._apply_height()
 
-    def _headset_only_frame(self, t: float, now: float) -> Frame:
+    def _headset_only_frame(self, t: float, now: float) -> LiveFrame:
         """A moment at which to follow the headset. Its `seq` and `t` carry on from the camera's, if there was one."""
         at = t + self.headset_offset
         seq = 0
         if last := self._last_update:
             seq = last.seq
             t = last.pose.t + at - last.at
-        return Frame(seq, t, at, now, sender=None, content=None)
+        return LiveFrame(seq, t, at, now, camera=None, content=None)
 
     def _offer(self, update: PoseUpdate) -> None:
         self._last_update = update

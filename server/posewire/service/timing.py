@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from posewire.service.frames import Frame
+from posewire.service.frames import LiveFrame
 
 _WORKING_STAGES = ("decoding", "detector", "tracking")
 _STAGES = ("network", "waiting", *_WORKING_STAGES)  # in the order that pages show them
@@ -18,7 +18,7 @@ class StageTimes:
         self.stages_ms: dict[str, float] = {}
         self._start_span(time.perf_counter())
 
-    def add(self, frame: Frame, latency_s: float) -> None:
+    def add(self, frame: LiveFrame, latency_s: float) -> None:
         self._frames += 1
         self._latency_sum_s += latency_s
         for stage, seconds in frame.stages_s.items():

@@ -1,79 +1,155 @@
-"""Stand bodies from the camera's frame on the world's floor."""
+"""Stand a body from the camera's frame on the world's floor.
+
+1. Rotate it so that up is +Y.
+2. Move the root by a complementary filter: its velocity carries it on, and where it is seen draws it back.
+3. Bring the floor to the lowest part of the body, unless the person is in the air.
+4. Hold planted feet still, and bend the legs to reach them.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from posewire.tracking import feet
-from posewire.tracking.averages import gain
-from posewire.tracking.bending import bend_limbs
-from posewire.tracking.estimator import Estimate
+from posewire.tracking import foot_locking, limb_ik
+from posewire.tracking.bone_lengths import BoneLengths
+from posewire.tracking.estimate import Estimate
+from posewire.tracking.foot_locking import FootLocks
+from posewire.tracking.timing import TimeStep, smoothing_gain
 from posewire_protocol import limbs, skeleton
 from posewire_protocol.arrays import Array, apply, cross, dot, norm, unit
+from posewire_protocol.batch import Batch
 
-# The camera's place in the world moves as we learn where the floor is.
-STATE = [("root", float, 3), ("camera", float, 3), ("turn", float, (3, 3)), ("flight_s", float, 1), *feet.STATE]
-ACROSS_S = 0.1  # how quickly the root follows what is seen across the line of sight
-ALONG_S = 1.5  # and along it, where one camera is much less sure
-ALONG_M = 0.2  # or over this much travel, if that comes sooner
-FLOOR_S = 0.08  # how quickly the floor comes to a planted foot
+_ACROSS_SIGHT_S = 0.1  # how quickly the root follows what is seen across the line of sight
+_ALONG_SIGHT_S = 1.5  # and along it, where one camera is much less sure
+_ALONG_SIGHT_M = 0.2  # or over this much travel, if that comes sooner
+_FLOOR_S = 0.08  # how quickly the floor comes to a planted foot
+_AIRBORNE_BELOW = 0.5  # the chance of any contact
 _LONGEST_FLIGHT_S = 0.7  # nobody jumps for longer, so after this the floor must be higher than we thought
-_CROSS_BACK = cross(np.eye(3), np.array([0, 1e-3, 1]))
+
+# A vector times this is its cross product with the camera's z, which is tipped a little for a camera that looks down.
+_CROSS_WITH_Z = cross(np.eye(3), np.array([0, 1e-3, 1]))
 
 
-def world_from_camera(up: Array) -> Array:
-    """The rotations (people, 3, 3) that put `up` on +Y and the camera towards +Z."""
-    right = unit(up @ _CROSS_BACK)
+@dataclass
+class CameraPlacement(Batch):
+    """Where a camera stands in the world. It moves as we learn where the floor is, and which way is up."""
+
+    position: Array  # (3,)
+    world_from_camera: Array  # (3, 3)
+
+    @classmethod
+    def new(cls, count: int) -> Self:
+        return cls(np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)))
+
+
+@dataclass
+class Stance(Batch):
+    """Where a body stands in the world."""
+
+    root: Array  # (3,)
+    flight_s: Array  # (1,) since it last touched the floor
+    feet: FootLocks
+
+    @classmethod
+    def new(cls, count: int) -> Self:
+        return cls(np.zeros((count, 3)), np.zeros((count, 1)), FootLocks.released(count))
+
+
+class WorldBody(NamedTuple):
+    root: Array  # (3,)
+    rotations: Array  # (joints, 3, 3), each relative to the world
+    contacts: Array  # (2,) the chance that each foot is planted
+
+
+def levelling_rotation(up: Array) -> Array:
+    """The rotation (3, 3) from the camera's frame that puts `up` on +Y, and the camera towards +Z."""
+    right = unit(up @ _CROSS_WITH_Z)
     return np.concatenate([right, up, cross(right, up)], 1).reshape(-1, 3, 3)
 
 
-def ground(state: Array, estimate: Estimate) -> tuple[Array, Array, Array]:
-    """Each person's root, world rotations and chances that the feet are planted. `state` holds their physique too."""
-    body, elapsed_s, offsets, root = estimate.body, estimate.elapsed_s, state["offsets"], state["root"]
-    turn = world_from_camera(estimate.up)
-    world = turn[:, None] @ body.rotations
-    joints = skeleton.positions(world, offsets)
-    ends = joints.take(limbs.END, 1)
-    standing = -skeleton.lowest_point(joints)[:, None]  # the hips' height if the body touches the floor
-    in_camera = body.root * state["scale"]
-    sight = apply(turn, in_camera)
-    if np.count_nonzero(estimate.is_first):
-        _start(state, estimate, turn, sight, standing)
-    state["camera"] += apply(state["turn"], in_camera) - sight  # a better up turns the world about the person
-    state["turn"] = turn
-    moving_s = elapsed_s * ~estimate.is_first[:, None]
-    _move(state, sight, apply(turn, body.velocity) * state["scale"], ends[:, limbs.LEGS], moving_s)
-    _find_floor(state, standing, np.maximum(body.contacts.max(1, keepdims=True), ~estimate.sees_feet), moving_s)
+def ground(camera: CameraPlacement, stance: Stance, bones: BoneLengths, estimate: Estimate) -> WorldBody:
+    body = estimate.body
+    step = estimate.step
+    world_from_camera = levelling_rotation(estimate.up.mean)
+    rotations = world_from_camera[:, None] @ body.rotations
+    joints = skeleton.positions(rotations, bones.offsets)  # from the root
+    limb_ends = joints.take(limbs.END, 1)
+    ankles = limb_ends[:, limbs.LEGS]
+    resting_height = -skeleton.lowest_point(joints)[:, None]  # the root's, if the body touches the floor
+    root_in_camera = body.root * bones.scale
+    sight = apply(world_from_camera, root_in_camera)  # from the camera to the root
 
-    contacts, hips = body.contacts[:, :2], root[:, None]
-    ends[:, limbs.LEGS] = feet.hold(state, hips + ends[:, limbs.LEGS], contacts * estimate.sees_feet, elapsed_s) - hips
-    bend_limbs(world, joints, ends, offsets)
-    return root.copy(), world, contacts
+    if np.count_nonzero(step.is_restart):
+        _restart(camera, stance, step, world_from_camera, sight, resting_height)
+    # A better up turns the world about the person, so it is the camera that moves.
+    camera.position += apply(camera.world_from_camera, root_in_camera) - sight
+    camera.world_from_camera = world_from_camera
 
+    moving_s = step.elapsed_s * ~step.is_restart[:, None]
+    velocity = apply(world_from_camera, body.velocity) * bones.scale
+    _move_root(stance, camera, sight, velocity, ankles, moving_s)
+    any_contact = np.maximum(body.contacts.max(1, keepdims=True), ~estimate.sees_feet)  # hidden feet are on the floor
+    _find_floor(stance, camera, resting_height, any_contact, moving_s)
 
-def _start(state: Array, estimate: Estimate, turn: Array, sight: Array, standing: Array) -> None:
-    """The first person starts at the origin, and later ones where they are seen. A turned phone moves nobody."""
-    first = estimate.is_first
-    root = np.where(estimate.is_new_camera[:, None], state["root"], state["camera"] + sight)
-    root[:, 1:2] = standing
-    for name, value in {"root": root, "camera": root - sight, "turn": turn, "flight_s": 0 * standing}.items():
-        state[name][first] = value[first]
-    feet.let_go(state, first)
+    contacts = body.contacts[:, :2]
+    root = stance.root[:, None]
+    locked = foot_locking.lock(stance.feet, root + ankles, contacts * estimate.sees_feet, step.elapsed_s)
+    limb_ends[:, limbs.LEGS] = locked - root
+    limb_ik.reach(rotations, joints, limb_ends, bones.offsets)
+    return WorldBody(stance.root.copy(), rotations, contacts)
 
 
-def _move(state: Array, sight: Array, velocity: Array, ankles: Array, elapsed_s: Array) -> None:
+def without_grounding(bones: BoneLengths, estimate: Estimate) -> WorldBody:
+    """Each frame by the lifter's root and up alone, with the camera at the origin, to measure what `ground` adds."""
+    world_from_camera = levelling_rotation(estimate.up.mean)
+    root = apply(world_from_camera, estimate.body.root * bones.scale)
+    return WorldBody(root, world_from_camera[:, None] @ estimate.body.rotations, np.zeros((len(root), 2)))
+
+
+def _restart(
+    camera: CameraPlacement,
+    stance: Stance,
+    step: TimeStep,
+    world_from_camera: Array,
+    sight: Array,
+    resting_height: Array,
+) -> None:
+    """A new person starts on the floor, where they are seen. A new view moves nobody: its camera is placed to suit."""
+    root = np.where(step.is_new_view[:, None], stance.root, camera.position + sight)
+    root[:, 1:2] = resting_height
+    restarted = step.is_restart
+    stance[restarted] = Stance.new(1)
+    stance.root[restarted] = root[restarted]
+    camera[restarted] = CameraPlacement(root - sight, world_from_camera)[restarted]
+
+
+def _move_root(
+    stance: Stance, camera: CameraPlacement, sight: Array, velocity: Array, ankles: Array, elapsed_s: Array
+) -> None:
     """Carry the root on by its velocity, then draw it towards the planted feet and towards where it is seen."""
-    root, planted, across = state["root"], state["planted"], gain(elapsed_s, ACROSS_S)
-    root += velocity * elapsed_s
-    pull = ((state["ankles"] - ankles - root[:, None]) * planted).sum(1)
-    root += pull * (across / np.maximum(planted[:, 0] + planted[:, 1], 1))
-    along = gain(elapsed_s, ALONG_M / (ALONG_M / ALONG_S + norm(velocity)))
-    error = state["camera"] + sight - root
-    root += error * across + sight * (dot(error, sight) / (dot(sight, sight) + 1e-9) * (along - across))
+    stance.root += velocity * elapsed_s
+
+    across_gain = smoothing_gain(elapsed_s, _ACROSS_SIGHT_S)
+    is_planted = stance.feet.is_planted
+    pull_of_feet = ((stance.feet.ankles - ankles - stance.root[:, None]) * is_planted).sum(1)
+    stance.root += pull_of_feet * (across_gain / np.maximum(is_planted.sum(1), 1))
+
+    along_gain = smoothing_gain(elapsed_s, _ALONG_SIGHT_M / (_ALONG_SIGHT_M / _ALONG_SIGHT_S + norm(velocity)))
+    error = camera.position + sight - stance.root
+    error_along = sight * (dot(error, sight) / (dot(sight, sight) + 1e-9))
+    stance.root += error * across_gain + error_along * (along_gain - across_gain)
 
 
-def _find_floor(state: Array, standing: Array, contact: Array, elapsed_s: Array) -> None:
-    state["flight_s"] = flight_s = (state["flight_s"] + elapsed_s) * (contact <= 0.5)
-    height, share = state["root"][:, 1:2], gain(elapsed_s, FLOOR_S)
-    gap = standing - height
-    lift = gap * share * np.where(gap > 0, 2 - share, np.maximum(contact * contact, flight_s > _LONGEST_FLIGHT_S))
-    height += lift
-    state["camera"][:, 1:2] += lift
+def _find_floor(
+    stance: Stance, camera: CameraPlacement, resting_height: Array, any_contact: Array, elapsed_s: Array
+) -> None:
+    """The floor stays at Y = 0, so it is the body and the camera that rise or sink, together."""
+    stance.flight_s = (stance.flight_s + elapsed_s) * (any_contact <= _AIRBORNE_BELOW)
+    depth_below_floor = resting_height - stance.root[:, 1:2]
+    gain = smoothing_gain(elapsed_s, _FLOOR_S)
+    rising_gain = gain * (2 - gain)  # that of two steps: nothing may stay under the floor
+    sinking_gain = gain * np.maximum(any_contact * any_contact, stance.flight_s > _LONGEST_FLIGHT_S)
+    rise = depth_below_floor * np.where(depth_below_floor > 0, rising_gain, sinking_gain)
+    stance.root[:, 1:2] += rise
+    camera.position[:, 1:2] += rise

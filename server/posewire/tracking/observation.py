@@ -1,106 +1,181 @@
-"""Frames' keypoints, checked and put into the one set of points that every layout maps to.
+"""Keypoints, checked and put into the one set of points that every layout maps to."""
 
-Observations are rows of a structured array. Its axis is time for a clip, and people for a moment in many rooms.
-"""
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posewire_models import inputs
-from posewire_models.inputs import POINTS, point_sources
+from posewire_models.inputs import POINTS, point_sources, sided
 from posewire_protocol.arrays import Array, norm
+from posewire_protocol.batch import Batch
 from posewire_protocol.errors import InputError
-from posewire_protocol.layouts import LAYOUTS
+from posewire_protocol.layouts import LAYOUTS, WITH_HIDDEN_POINTS
 
 USUAL_FOCAL = 0.8  # of the picture's longer side: about 64 degrees across, as on a phone's main camera
-OBSERVATION = np.dtype(
-    [
-        ("t", float),
-        ("headset_t", float),  # about the same moment, on the headset's clock
-        ("size", np.float32, 2),  # the picture's width and height
-        ("focal_px", np.float32, 1),
-        ("found", bool),
-        ("up", np.float32, 3),  # measured, in the lifter's camera frame; or zero
-        ("points", np.float32, (len(POINTS), 4)),  # these three are the lifter's inputs, as far as one frame tells
-        ("context", np.float32, inputs.CONTEXT_SIZE),
-        ("devices", np.float32, inputs.DEVICES_SHAPE),
-    ],
-    align=True,
-)
-
-_SOURCES = {layout: point_sources(layout) for layout in LAYOUTS}
 LEAST_CONFIDENCE = 0.1  # below this, heat-map detectors are pointing at noise
-_FEWEST_POINTS, _FEWEST_LIMB_POINTS = 4, 2
+SURE_CONFIDENCE = 0.5
+LAYOUT_NAMES = tuple(LAYOUTS)
+
+_FEWEST_POINTS = 4  # that make a person
+_FEWEST_LIMB_POINTS = 2  # so that a face alone does not
+_LIMB_POINTS = sided("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+_SMALLEST_BODY_PX = 4
+_LARGEST_NORMALISED = 2  # coordinates from 0 to 1, or from -1 to 1, with a margin
+_FURTHEST_PX = 1e9  # keeps float32 arithmetic finite
+
+# Distances beyond the picture's edge, in picture widths or heights.
+_GUESSED_BEYOND = 0.01  # a detector that places hidden points is guessing wildly from here on
+_IGNORED_BEYOND = 1.0
+_SUSPECT_BEYOND = 0.1
+_SUSPECT_FRACTION = 0.75  # of a frame's sure points: with more of them outside, the size must be wrong
+
+_ROWS_OF_POINTS = {layout: point_sources(layout) for layout in LAYOUTS}
 _Y_UP = np.array([1, -1], np.float32)
-_FURTHEST_PX = 1e9
+
+
+class Source(IntEnum):
+    """Where an observation's points came from."""
+
+    NO_FRAME = 0  # there are none: it is only a moment at which to follow a headset
+    KEYPOINTS = 1  # the caller's own
+    PICTURE = 2  # our detector's
+
+
+@dataclass
+class Observations(Batch):
+    """Each row is one camera's points of one person at one time.
+
+    The rows are a clip's frames, or the newest frames of many people.
+    """
+
+    t: Array  # seconds on the camera's clock
+    headset_t: Array  # about the same moment, on the headset's clock
+    camera: Array  # a number that tells one camera from another
+    person: Array  # a number that tells apart the people whom that camera sees
+    layout: Array  # the index in LAYOUT_NAMES of the layout that the points came in
+    source: Array  # a `Source`
+    size: Array  # (2,) the picture's width and height
+    focal_px: Array
+    has_up: Array  # whether a sensor measured `up`
+    up: Array  # (3,) in the camera's frame
+    found: Array  # whether the points are enough to be a person
+    points: Array  # (27, 4) as in `posewire_models.inputs`
+
+    @classmethod
+    def without_frames(cls, t: Array) -> Self:
+        """Moments at which no camera saw anything."""
+        count = len(t)
+        return cls(
+            t=t,
+            headset_t=t.copy(),
+            camera=np.zeros(count, int),
+            person=np.zeros(count, int),
+            layout=np.zeros(count, int),
+            source=np.zeros(count, int),
+            size=np.zeros((count, 2), np.float32),
+            focal_px=np.zeros(count, np.float32),
+            has_up=np.zeros(count, bool),
+            up=np.zeros((count, 3), np.float32),
+            found=np.zeros(count, bool),
+            points=np.zeros((count, len(POINTS), 4), np.float32),
+        )
+
+    def set_up(self, row: int, up: Array | None) -> None:
+        """Give a row the result of `up_from`."""
+        if up is not None:
+            self.has_up[row] = True
+            self.up[row] = up
+
+    def in_pixels(self, points: Array) -> Array:
+        """The lifter's `points` for these rows, as x, y and confidence (27, 3) in their pictures."""
+        pixels = points[..., :3].copy()
+        pixels[..., :2] = points[..., :2] * (_Y_UP * self.focal_px[:, None, None]) + self.size[:, None] / 2
+        return pixels
 
 
 def observe(
-    t: ArrayLike, size: ArrayLike, layout: str, rows: Array, focal_px: ArrayLike | None = None, up: Array | None = None
-) -> Array:
-    """From `rows` (N, points, 3 or 4) of x, y, confidence and, from our own detector, depth. NaN is a missing point.
+    t: ArrayLike,
+    size: ArrayLike,
+    layout: str,
+    keypoints: Array,
+    focal_px: ArrayLike | None = None,
+    source: Source = Source.KEYPOINTS,
+) -> Observations:
+    """From `keypoints` (frames, points, 3 or 4): x, y, confidence and perhaps depth. NaN is a missing point.
 
-    The other arguments are each row's, or one for all. A focal length of 0 is unknown, and `up` is from `up_from`.
+    `t`, `size` and `focal_px` are each frame's, or one for all. Rows are of camera 0 and person 0 until they are set.
     """
-    seen = np.zeros(len(rows), OBSERVATION)
-    seen["t"] = seen["headset_t"] = t
-    seen["size"], one_size = size, size
-    size, context, points = seen["size"][:, None], seen["context"], seen["points"]
-    seen["focal_px"] = USUAL_FOCAL * size.max(2)
-    if focal_px is not None:
-        np.copyto(seen["focal_px"][:, 0], focal_px, where=np.greater(focal_px, 0))
-    if up is not None:
-        seen["up"] = up
-    if rows.shape[2] == 4:
-        context[:, inputs.HAS_DEPTH] = 1
-    if layout in inputs.LAYOUT_FLAG:
-        context[:, inputs.LAYOUT_FLAG[layout]] = 1
+    times = np.empty(len(keypoints))
+    times[:] = t
+    observations = Observations.without_frames(times)
+    observations.layout.fill(LAYOUT_NAMES.index(layout))
+    observations.source.fill(source)
+    observations.size[:] = size
+    observations.focal_px[:] = USUAL_FOCAL * observations.size.max(1) if focal_px is None else focal_px
 
-    ours, theirs = _SOURCES[layout]
-    rows = rows.take(theirs, 1)
-    if not np.abs(rows).max(initial=0) + np.abs(seen["t"]).max(initial=0) < _FURTHEST_PX:
-        _refuse(~np.isfinite(seen["t"]), "the frame's time must be a finite number of seconds")
-        _refuse(np.isinf(rows).sum((1, 2)) > 0, "a keypoint is infinite; give a missing point confidence 0")
-        rows = np.where(np.isnan(rows).any(2, keepdims=True), 0, rows.clip(-_FURTHEST_PX, _FURTHEST_PX))
-    points[:, ours, : rows.shape[2]] = rows
-    pixels, confidence = points[..., :2], points[..., 2]
-    centred = pixels - size / 2
-    outside = np.abs(centred / size).max(2) - 0.5  # in pictures
-    if layout == "blazepose33":  # it places hidden points well, but guesses wildly at those outside the picture
-        present = (confidence > 0) & (outside < 0.01)
+    ours, theirs = _ROWS_OF_POINTS[layout]
+    points = observations.points
+    points[:, ours, : keypoints.shape[2]] = _finite(keypoints.take(theirs, 1), times)
+    pixels = points[..., :2]
+    confidence = points[..., 2]
+    from_centre = pixels - observations.size[:, None] / 2
+    beyond_edge = np.abs(from_centre / observations.size[:, None]).max(2) - 0.5
+    if layout in WITH_HIDDEN_POINTS:
+        present = (confidence > 0) & (beyond_edge < _GUESSED_BEYOND)
     else:
-        present = (confidence >= LEAST_CONFIDENCE) & (outside < 1)
-    if rows.shape[2] == 3 and np.count_nonzero(far := (outside > 0.1) & (confidence >= 0.5)):
-        mostly = far.sum(1) > 0.75 * (confidence >= 0.5).sum(1)
-        if np.ndim(one_size) == 1 and 2 * mostly.sum() < (confidence >= 0.5).any(1).sum():
-            mostly[:] = False  # in one camera's clip, this is only somebody stepping out for a while
-        width, height = size[mostly.argmax(), 0]
-        _refuse(mostly, f"the keypoints lie outside the {width:g} x {height:g} picture; is that its real size?")
+        present = (confidence >= LEAST_CONFIDENCE) & (beyond_edge < _IGNORED_BEYOND)
+    if source == Source.KEYPOINTS:
+        _check_size(size, beyond_edge, confidence >= SURE_CONFIDENCE)
 
-    found = (present.sum(1) >= _FEWEST_POINTS) & (present[:, 5:17].sum(1) >= _FEWEST_LIMB_POINTS)
-    shown = present[..., None]
-    highest, lowest = pixels.max(1, where=shown, initial=-np.inf), pixels.min(1, where=shown, initial=np.inf)
-    if np.count_nonzero(tiny := found & ((highest - lowest).max(1) < 4)):
-        normalised = tiny & (np.maximum(highest, -lowest).max(1) <= 2)
-        _refuse(normalised, "keypoints must be in pixels, but these look normalised; multiply by the width and height")
-        found &= ~tiny
-    seen["found"] = found
-    pixels[:] = centred * (_Y_UP / seen["focal_px"][:, None])
+    observations.found = _is_person(pixels, present)
+    pixels[:] = from_centre * (_Y_UP / observations.focal_px[:, None, None])
     np.minimum(confidence, 1, out=confidence)
-    points *= shown
-    return seen
+    points *= present[..., None]
+    return observations
 
 
-def in_pixels(seen: Array, points: Array) -> Array:
-    """The lifter's `points` for these observations as x, y and confidence (N, 27, 3) in their pictures."""
-    pixels = points[..., :3].copy()
-    pixels[..., :2] = points[..., :2] * (_Y_UP * seen["focal_px"][:, None]) + seen["size"][:, None] / 2
-    return pixels
+def _finite(keypoints: Array, times: Array) -> Array:
+    """The same with NaN points made missing. Infinities are refused."""
+    if np.abs(keypoints).max(initial=0) + np.abs(times).max(initial=0) < _FURTHEST_PX:
+        return keypoints
+    _refuse(~np.isfinite(times), "the frame's time must be a finite number of seconds")
+    _refuse(np.isinf(keypoints).sum((1, 2)) > 0, "a keypoint is infinite; give a missing point confidence 0")
+    return np.where(np.isnan(keypoints).any(2, keepdims=True), 0, keypoints.clip(-_FURTHEST_PX, _FURTHEST_PX))
 
 
-def _refuse(wrong: Array, cause: str) -> None:
-    if np.count_nonzero(wrong):
-        raise InputError(f"frame {wrong.argmax()}: {cause}" if len(wrong) > 1 else cause)
+def _check_size(size: ArrayLike, beyond_edge: Array, is_sure: Array) -> None:
+    """Refuse frames whose points cannot have come from a picture of that size."""
+    is_outside = (beyond_edge > _SUSPECT_BEYOND) & is_sure
+    if not np.count_nonzero(is_outside):
+        return
+    is_suspect = is_outside.sum(1) > _SUSPECT_FRACTION * is_sure.sum(1)
+    is_one_clip = np.ndim(size) == 1
+    if is_one_clip and 2 * is_suspect.sum() < is_sure.any(1).sum():
+        return  # this is only somebody stepping out for a while
+    width, height = np.broadcast_to(size, (len(is_suspect), 2))[is_suspect.argmax()]
+    _refuse(is_suspect, f"the keypoints lie outside the {width:g} x {height:g} picture; is that its real size?")
+
+
+def _is_person(pixels: Array, present: Array) -> Array:
+    """Whether each frame has enough points, spread widely enough."""
+    found = (present.sum(1) >= _FEWEST_POINTS) & (present.take(_LIMB_POINTS, 1).sum(1) >= _FEWEST_LIMB_POINTS)
+    highest = pixels.max(1, where=present[..., None], initial=-np.inf)
+    lowest = pixels.min(1, where=present[..., None], initial=np.inf)
+    is_tiny = found & ((highest - lowest).max(1) < _SMALLEST_BODY_PX)
+    if np.count_nonzero(is_tiny):
+        is_normalised = is_tiny & (np.maximum(highest, -lowest).max(1) <= _LARGEST_NORMALISED)
+        _refuse(
+            is_normalised, "keypoints must be in pixels, but these look normalised; multiply by the width and height"
+        )
+        found &= ~is_tiny
+    return found
+
+
+def _refuse(is_wrong: Array, cause: str) -> None:
+    if np.count_nonzero(is_wrong):
+        raise InputError(f"frame {is_wrong.argmax()}: {cause}" if len(is_wrong) > 1 else cause)
 
 
 def checked_rows(points: ArrayLike, layout: str) -> Array:
@@ -119,10 +194,10 @@ def checked_rows(points: ArrayLike, layout: str) -> Array:
     return rows
 
 
-def up_from(gravity: ArrayLike | None) -> Array:
-    """Up in the lifter's camera frame, from gravity in the image's axes; zero without it."""
+def up_from(gravity: ArrayLike | None) -> Array | None:
+    """Up in the camera's frame, from gravity of any usual unit in the image's axes."""
     if gravity is None:
-        return np.zeros(3)
+        return None
     down = np.asarray(gravity, float)
     if down.shape != (3,) or not 1e-3 < np.abs(down).max() < 1e3:
         raise InputError("gravity must be three numbers pointing down, in the image's axes: x right, y down, z ahead")

@@ -1,6 +1,6 @@
 """What the tracker returns for a frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class Pose:
     fused: bool = False  # with a headset, whose space it is then in
     floor_m: float = 0.0  # how high the floor is in that space, if not at 0; add it to heights to match the headset's
     tree: skeleton.JointTree = skeleton.BODY  # the joints that the rows of `rotations` and `offsets` stand for
+
+    def held_at(self, t: float) -> "Pose":
+        """The same body at a later time, when nobody is there."""
+        return replace(self, t=t, tracked=False, seen=False, fused=False, keypoints=None)
 
     def world_rotations(self) -> Array:
         """Every joint's rotation in the world, (joints, 3, 3)."""

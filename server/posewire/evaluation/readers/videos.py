@@ -8,8 +8,8 @@ import numpy as np
 
 from posewire.evaluation.parts import DamagedTake, Source, Take2D, TakeVideo
 from posewire.files.video import Video
-from posewire.tracking.observation import in_pixels
-from posewire.tracking.tracker import Tracker
+from posewire.tracker import Tracker
+from posewire.tracking.observation import Observations
 from posewire_models.inputs import point_sources
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
@@ -43,13 +43,13 @@ def _detect(source: Source, detector_dir: Path | None, advance: Callable[[int], 
     if video.damage:  # with frames lacking, the rest would be scored against the wrong truth
         raise InputError(video.damage)
 
-    observations = np.concatenate(frames)
+    observations = Observations.concatenate(frames)
     ours, theirs = point_sources(_DETECTOR_LAYOUT)
     rows = np.zeros((len(observations), len(LAYOUTS[_DETECTOR_LAYOUT]), 4), np.float32)
-    depths = observations["points"][..., 3]
-    rows[:, theirs] = np.dstack([in_pixels(observations, observations["points"]), depths])[:, ours]
-    rows, size = _in_one_picture(rows, observations["size"])
-    return Take2D(source.key, source.name, _DETECTOR_LAYOUT, rows, observations["t"], size, may_run_on=True)
+    depths = observations.points[..., 3]
+    rows[:, theirs] = np.dstack([observations.in_pixels(observations.points), depths])[:, ours]
+    rows, size = _in_one_picture(rows, observations.size)
+    return Take2D(source.key, source.name, _DETECTOR_LAYOUT, rows, observations.t, size, may_run_on=True)
 
 
 def _in_one_picture(rows: Array, sizes: Array) -> tuple[Array, tuple[int, int]]:

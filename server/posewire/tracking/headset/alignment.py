@@ -1,7 +1,10 @@
 """Find where the camera stands in the headset's space, and how far apart their clocks are.
 
-The head and the wrists are seen by both. A least-squares fit that forgets takes one Gauss-Newton step a frame, on seven
-unknowns: a turn, a shift and a delay. It trusts the camera across its line of sight, and hardly along it.
+The method is recursive least squares with exponential forgetting, taking one Gauss-Newton step a frame. With the
+residual r and the Jacobian J of `alignment_model`, both divided by each measurement's usual error:
+
+    information ← information · exp(-Δt / memory) + JᵀJ Δt
+    change      = (information + damping)⁻¹ Jᵀr Δt
 """
 
 import math
@@ -9,41 +12,62 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posewire.tracking.averages import gain
-from posewire.tracking.grounding import world_from_camera
-from posewire.tracking.headset.history import Worn
-from posewire_protocol.arrays import Array, cross, norm, unit
+from posewire.tracking.grounding import levelling_rotation
+from posewire.tracking.headset import alignment_model as model
+from posewire.tracking.headset.alignment_model import DIRECTIONS, HEAD, POSITIONS, UNKNOWNS, WRISTS, Extrinsics
+from posewire.tracking.headset.history import DevicePoses
+from posewire.tracking.timing import smoothing_gain
+from posewire_protocol.arrays import Array, norm, unit
 from posewire_protocol.rotations import matrix_from_rotvec
 
-# How far off each kind of evidence usually is, in metres and radians.
-ACROSS_M, HEAD_ALONG_M, WRIST_ALONG_M = 0.025, 0.25, 0.08
-FACING, GUESSED_UP, MEASURED_UP = 0.3, 0.05, 0.012
-_PRIOR = np.diag(1 / np.array([0.5, 0.5, 0.5, 2, 2, 2, 0.05]) ** 2)
-_MEMORY_S = 20.0
-_LONGEST_DELAY_S = 0.4
+# Standard deviations of the camera's measurements. It is good across its line of sight, and poor along it.
+_ACROSS_SIGHT_M = 0.025
+_ALONG_SIGHT_M = np.array([0.25, 0.08, 0.08])[:, None, None]  # of the head, and of each wrist from the head
+_FACING_RAD = 0.3
+_GUESSED_UP_RAD = 0.05
+_MEASURED_UP_RAD = 0.012
+_OUTLIER_M = 0.12  # the scale of a Cauchy loss: a position this far off has half the weight
+
+_LARGE_CHANGE = np.array([0.5, 0.5, 0.5, 2, 2, 2, 0.05])  # of each unknown, in radians, metres and seconds
+_DAMPING = np.diag(1 / _LARGE_CHANGE**2)
+
+_LONGEST_MEMORY_S = 20.0
+_FIRST_MEMORY_S = 0.3  # and half the fit's age more, so that a poor first guess is soon forgotten
 _SETTLED_AFTER_S = 0.4
-_FITS_M, _LOST_M = 0.05, 0.22  # a recent misfit above the first shortens the memory, and above the second ends it
-_MISFIT_MEMORY_S = 0.3
+_ERROR_MEMORY_S = 0.3
+_GOOD_ERROR_M = 0.05  # a larger recent error shortens the memory, steeply
+_SHORTENING_POWER = 4
+_LOST_ERROR_M = 0.22  # and this one starts the fit again
+_AXIS_LENGTH_M = 0.3  # in the first guess, each of the head's axes counts as much as an arm of this length
+_IDENTITY = np.eye(3)
 
 
-class Sighting(NamedTuple):
-    """The head and wrists as the camera has them, in its frame."""
+class CameraMeasurement(NamedTuple):
+    """The head and the wrists as the camera has them, in its frame."""
 
     positions: Array  # (3, 3)
-    head: Array  # (3, 3) its rotation
-    up: Array
-    up_is_measured: bool
-    sure: Array  # (3,) 1 for those that are seen and surely wear their device
-    both_move: bool  # both wrists are seen, and somebody is moving both controllers
+    head_rotation: Array  # (3, 3)
+    up: Array  # (3,)
+    is_up_measured: bool  # by a sensor
+    is_usable: Array  # (3,) it is in view, and surely wears its device
+    are_both_hands_moving: bool  # both wrists are in view, and somebody is moving both controllers
+
+    @property
+    def vectors(self) -> Array:
+        return model.compared_vectors(self.positions, self.head_rotation, self.up)
+
+    def across_sight(self, vectors: Array) -> Array:
+        """The part of `vectors` (count, 3) that shows in the picture."""
+        sight = unit(self.positions[HEAD])
+        return vectors - np.outer(vectors @ sight, sight)
 
 
 class Alignment:
-    def __init__(self) -> None:
-        self.turn = np.eye(3)  # from the camera's frame to the headset's space
-        self.delay_s = 0.0  # to add to a frame's time on the headset's clock
-        self._pivot, self._pivot_in_camera = np.zeros(3), np.zeros(3)  # the fit turns about where the head first was
-        self._information = np.zeros((7, 7))
-        self._age_s = self._misfit_m = 0.0
+    """One camera's. A second camera would have another."""
+
+    def __init__(self, delay_s: float = 0.0) -> None:
+        self.extrinsics = Extrinsics(delay_s=delay_s)
+        self.restart()
 
     @property
     def is_settled(self) -> bool:
@@ -51,57 +75,60 @@ class Alignment:
 
     def restart(self) -> None:
         """After a recentre, a moved camera or another person. The clocks have not changed."""
-        self._age_s = self._misfit_m = 0.0
+        self._needs_first_guess = True
+        self._information = np.zeros((UNKNOWNS, UNKNOWNS))
+        self._age_s = 0.0
+        self._recent_error_m = 0.0
 
-    def in_camera(self, positions: Array) -> Array:
-        return (positions - self._pivot) @ self.turn + self._pivot_in_camera
-
-    def in_headset(self, positions: Array) -> Array:
-        return (positions - self._pivot_in_camera) @ self.turn.T + self._pivot
-
-    def step(self, seen: Sighting, worn: Worn, elapsed_s: float) -> None:
-        if not self._age_s:
-            self._guess(seen, worn)
+    def step(self, measurement: CameraMeasurement, devices: DevicePoses, elapsed_s: float) -> None:
+        if self._needs_first_guess:
+            self.extrinsics = _first_guess(measurement, devices, self.extrinsics.delay_s)
+            self._needs_first_guess = False
         self._age_s += elapsed_s
-        levers = (worn.positions - self._pivot) @ self.turn
-        gaps, speeds = seen.positions - self._pivot_in_camera - levers, worn.velocities @ self.turn
-        for of_each in (levers, gaps, speeds):  # a wrist is measured from the head, which cancels the error in distance
-            of_each[1:] -= of_each[0]
-        along = unit(seen.positions[0])
-        depth = np.outer(along, along)
-        apart = norm(gaps - gaps @ depth)[:, 0]
-        weights = (np.eye(3) - depth) / ACROSS_M + depth / np.array([HEAD_ALONG_M, WRIST_ALONG_M, WRIST_ALONG_M])[
-            :, None, None
-        ]
-        weights *= (seen.sure / np.sqrt(1 + (apart / 0.12) ** 2))[:, None, None]
 
-        # Three more vectors that only turn: the head's left and forward axes, and up.
-        axes = np.vstack([worn.rotations[0].T[::2] @ self.turn, self.turn[1]])
-        spread = np.array([FACING, FACING, MEASURED_UP if seen.up_is_measured else GUESSED_UP])
-        weights = np.concatenate([weights, np.eye(3) / spread[:, None, None]])
-        slopes = np.zeros((6, 3, 7))
-        slopes[..., :3] = cross(np.eye(3), np.vstack([levers, axes])[:, None])
-        slopes[0, :, 3:6], slopes[:3, :, 6] = np.eye(3), speeds
-        errors = np.vstack([gaps, np.vstack([seen.head.T[::2], seen.up]) - axes])
-        slopes, errors = (weights @ slopes).reshape(-1, 7), (weights @ errors[..., None]).ravel()
+        predicted = model.predict(self.extrinsics, devices)
+        residual = measurement.vectors - predicted
+        errors_m = norm(measurement.across_sight(residual[POSITIONS]))[:, 0]
+        self._note_error(errors_m, measurement.are_both_hands_moving, elapsed_s)
 
-        misfit_m = max(apart[0], apart[1:].min() if seen.both_move else 0)
-        self._misfit_m += (misfit_m - self._misfit_m) * gain(elapsed_s, _MISFIT_MEMORY_S).item()
-        memory_s = min(_MEMORY_S * min(1, _FITS_M / (self._misfit_m + 1e-9)) ** 4, 0.3 + self._age_s / 2)
-        self._information = self._information * math.exp(-elapsed_s / memory_s) + slopes.T @ slopes * elapsed_s
-        change = np.linalg.solve(self._information + _PRIOR, slopes.T @ errors * elapsed_s)
-        self.turn = self.turn @ matrix_from_rotvec(change[:3])
-        self._pivot_in_camera = self._pivot_in_camera + change[3:6]
-        self.delay_s = min(max(self.delay_s + change[6], -_LONGEST_DELAY_S), _LONGEST_DELAY_S)
-        if self._misfit_m > _LOST_M:
+        whitening = _whitening(measurement, errors_m)
+        jacobian = (whitening @ model.jacobian(self.extrinsics, devices, predicted)).reshape(-1, UNKNOWNS)
+        residual = (whitening @ residual[..., None]).ravel()
+        self._information *= math.exp(-elapsed_s / self._memory_s())
+        self._information += jacobian.T @ jacobian * elapsed_s
+        change = np.linalg.solve(self._information + _DAMPING, jacobian.T @ residual * elapsed_s)
+        self.extrinsics = self.extrinsics.changed_by(change)
+        if self._recent_error_m > _LOST_ERROR_M:
             self.restart()
 
-    def _guess(self, seen: Sighting, worn: Worn) -> None:
-        """The yaw at which the head's axes and the arms agree best in this one frame."""
-        level = world_from_camera(seen.up[None])[0]
-        ours = np.vstack([0.3 * seen.head.T, (seen.positions[1:] - seen.positions[0]) * seen.sure[1:, None]]) @ level.T
-        theirs = np.vstack([0.3 * worn.rotations[0].T, worn.positions[1:] - worn.positions[0]])
-        yaw = np.angle(np.vdot(ours @ (1j, 0, 1), theirs @ (1j, 0, 1)))
-        self.turn = matrix_from_rotvec(np.array([0, yaw, 0])) @ level
-        self._pivot, self._pivot_in_camera = worn.positions[0], seen.positions[0]
-        self._information = np.zeros((7, 7))
+    def _note_error(self, errors_m: Array, are_both_hands_moving: bool, elapsed_s: float) -> None:
+        """One wrist may be off because its controller was put down. The head, or both wrists, mean a bad fit."""
+        error_m = max(errors_m[HEAD], errors_m[WRISTS].min() if are_both_hands_moving else 0)
+        self._recent_error_m += (error_m - self._recent_error_m) * smoothing_gain(elapsed_s, _ERROR_MEMORY_S).item()
+
+    def _memory_s(self) -> float:
+        goodness = _GOOD_ERROR_M / max(self._recent_error_m, _GOOD_ERROR_M)
+        return min(_LONGEST_MEMORY_S * goodness**_SHORTENING_POWER, _FIRST_MEMORY_S + self._age_s / 2)
+
+
+def _whitening(measurement: CameraMeasurement, errors_m: Array) -> Array:
+    """For each of the six vectors, the matrix (3, 3) that divides its residual by its usual error."""
+    sight = unit(measurement.positions[HEAD])
+    along = np.outer(sight, sight)
+    robustness = measurement.is_usable / np.sqrt(1 + (errors_m / _OUTLIER_M) ** 2)
+    up_rad = _MEASURED_UP_RAD if measurement.is_up_measured else _GUESSED_UP_RAD
+    whitening = np.empty((6, 3, 3))
+    whitening[POSITIONS] = ((_IDENTITY - along) / _ACROSS_SIGHT_M + along / _ALONG_SIGHT_M) * robustness[:, None, None]
+    whitening[DIRECTIONS] = _IDENTITY / np.array([_FACING_RAD, _FACING_RAD, up_rad])[:, None, None]
+    return whitening
+
+
+def _first_guess(measurement: CameraMeasurement, devices: DevicePoses, delay_s: float) -> Extrinsics:
+    """Level the camera, and give it the yaw at which the head's axes and the arms agree best in this one frame."""
+    level = levelling_rotation(measurement.up[None])[0]
+    arms = measurement.vectors[WRISTS] * measurement.is_usable[WRISTS, None]
+    by_camera = np.vstack([_AXIS_LENGTH_M * measurement.head_rotation.T, arms]) @ level.T
+    device_arms = devices.positions[WRISTS] - devices.positions[HEAD]
+    by_headset = np.vstack([_AXIS_LENGTH_M * devices.rotations[HEAD].T, device_arms])
+    yaw = matrix_from_rotvec(np.array([0, model.best_yaw(by_camera, by_headset), 0]))
+    return Extrinsics(yaw @ level, devices.positions[HEAD], measurement.positions[HEAD], delay_s)

@@ -1,0 +1,59 @@
+"""From one camera's pictures to observations. It shares nothing with the rest of tracking, so it may have a thread."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posewire.tracking.observation import Observations, Source, observe, up_from
+from posewire.tracking.timing import USUAL_STEP_S
+from posewire_models.detector.interface import Detector
+from posewire_protocol.arrays import Array
+from posewire_protocol.errors import InputError
+from posewire_protocol.layouts import LAYOUTS
+
+
+class ImageObserver:
+    """`focal_px` is that of the first picture, and is scaled for later ones of another size."""
+
+    def __init__(self, detector: Detector, focal_px: float | None) -> None:
+        self._detector = detector
+        self._first_focal_px = focal_px
+        self._first_side_px: int | None = None
+        self._last_t: float | None = None
+        self._last_reduction = 1
+
+    @property
+    def spare_detail(self) -> float:
+        """How many times smaller than it is sent the next picture could be, and lose nothing that the detector uses."""
+        return self._detector.spare_detail * self._last_reduction
+
+    def observe(self, image: Array, t: float, gravity: ArrayLike | None = None, reduction: int = 1) -> Observations:
+        """One observation. `image` was decoded `reduction` times smaller than it was sent, and the points are not."""
+        _check_image(image)
+        up = up_from(gravity)
+        size = (image.shape[1] * reduction, image.shape[0] * reduction)
+        elapsed_s = t - self._last_t if self._last_t is not None and t > self._last_t else USUAL_STEP_S
+
+        detected = self._detector.detect(image, elapsed_s)
+        if detected is None:
+            keypoints = np.zeros((len(LAYOUTS[self._detector.layout]), 3))
+        else:
+            keypoints = detected.astype(float)
+            keypoints[:, :2] *= reduction
+
+        observation = observe(t, size, self._detector.layout, keypoints[None], self._focal_px(size), Source.PICTURE)
+        observation.set_up(0, up)
+        self._last_t = t
+        self._last_reduction = reduction
+        return observation
+
+    def _focal_px(self, size: tuple[int, int]) -> float | None:
+        if self._first_focal_px is None:
+            return None
+        self._first_side_px = self._first_side_px or max(size)
+        return self._first_focal_px * max(size) / self._first_side_px
+
+
+def _check_image(image: Array) -> None:
+    if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        got = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
+        raise InputError(f"a picture must be a uint8 array of shape (height, width, 3), not {got}")

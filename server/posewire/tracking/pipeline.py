@@ -1,0 +1,144 @@
+"""The way of a frame, from an observation to a pose. Every stage but fusion takes many people on in one call."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from posewire.tracking import bone_lengths, camera_up, grounding, lifting, rotation_filter, side_swaps, timing
+from posewire.tracking.estimate import Estimate
+from posewire.tracking.observation import Observations
+from posewire.tracking.person import Person, Stages
+from posewire.tracking.pose import Pose
+from posewire.tracking.state import BodyState, CameraState
+from posewire_models import inputs
+from posewire_models.lifter import Lifter, LifterMemory
+from posewire_protocol import skeleton
+from posewire_protocol.arrays import Array
+from posewire_protocol.rotations import xyzw_from_matrix
+
+_LEFT_ANKLE, _RIGHT_ANKLE = inputs.sided("ankle")
+
+
+def track(people: Sequence[Person], observations: Observations) -> list[Pose]:
+    """Each person's pose in their own row of `observations`."""
+    poses: dict[int, Pose] = {}
+    batches: dict[tuple[Lifter, Stages], list[int]] = defaultdict(list)
+    for row, (person, is_found) in enumerate(zip(people, observations.found.tolist(), strict=True)):
+        if is_found:
+            batches[person.lifter, person.stages].append(row)
+        else:
+            poses[row] = track_unseen(person, observations[row : row + 1])
+    for rows in batches.values():
+        if len(rows) == len(people):
+            return _track_found(people, observations)
+        poses.update(zip(rows, _track_found([people[row] for row in rows], observations[rows]), strict=True))
+    return [poses[row] for row in range(len(people))]
+
+
+def _track_found(people: Sequence[Person], observations: Observations) -> list[Pose]:
+    """The whole way, for people who were all found, and who have the same lifter and stages."""
+    devices = read_headsets(people, observations)
+    cameras, bodies = _gather(people)
+    estimate = estimate_bodies(people[0].lifter, [person.memory for person in people], cameras, observations, devices)
+    body = estimate.body
+    if people[0].stages.rotation_filter:
+        body.rotations = rotation_filter.smooth(
+            bodies.rotation_filter, body.rotations, observations.source, estimate.step
+        )
+    bone_lengths.measure(bodies.bones, body.proportions, estimate.step)
+    poses = place_in_world(people, cameras, bodies, observations, estimate)
+    _scatter(people, cameras, bodies)
+    return fuse_headsets(people, observations, poses, estimate)
+
+
+def estimate_bodies(
+    lifter: Lifter, memories: Sequence[LifterMemory], cameras: CameraState, observations: Observations, devices: Array
+) -> Estimate:
+    """The stages in the camera's frame: timing, side swaps, lifting and up."""
+    step = timing.advance(cameras.last_frame, observations)
+    camera_up.watch_camera(cameras.up, observations, cameras.sides.last_points, step)
+    points = side_swaps.undo(cameras.sides, observations.points, step)
+    sees_feet = points[:, _LEFT_ANKLE, 2:3] + points[:, _RIGHT_ANKLE, 2:3] > 0
+
+    lifting.forget(memories, step.is_restart)
+    context = lifting.context(observations, points, cameras.up.top, step)
+    body, is_body = lifting.lift(lifter, memories, points, context, devices)
+    cameras.last_frame.exists &= is_body  # nothing of a non-body may linger, so the next frame starts afresh
+
+    up = camera_up.update(cameras.up, observations, body, sees_feet, step)
+    if np.count_nonzero(up.has_new_top):
+        lifting.forget(memories, up.has_new_top)
+        step.is_new_view |= up.has_new_top
+        step.is_restart |= up.has_new_top
+    return Estimate(body, is_body, up, step, points, sees_feet)
+
+
+def place_in_world(
+    people: Sequence[Person], cameras: CameraState, bodies: BodyState, observations: Observations, estimate: Estimate
+) -> list[Pose]:
+    """Everybody's pose by the camera alone."""
+    has_new_bones = bone_lengths.refit(bodies.bones)
+    if people[0].stages.grounding:
+        placed = grounding.ground(cameras.placement, bodies.stance, bodies.bones, estimate)
+    else:
+        placed = grounding.without_grounding(bodies.bones, estimate)
+    rotations = xyzw_from_matrix(skeleton.local_from_world(placed.rotations))
+    keypoints = observations.in_pixels(estimate.points)
+
+    poses = []
+    for row, (person, t) in enumerate(zip(people, observations.t.tolist(), strict=True)):
+        if not estimate.is_body[row]:
+            poses.append(person.pose.held_at(t))
+            continue
+        # Viewers are sent a skeleton whenever a pose's offsets are another array.
+        offsets = bodies.bones.offsets[row].copy() if has_new_bones[row] else person.pose.offsets
+        contacts = placed.contacts[row]
+        person.pose = Pose(t, True, placed.root[row], rotations[row], offsets, contacts, keypoints[row], seen=True)
+        poses.append(person.pose)
+    return poses
+
+
+def read_headsets(people: Sequence[Person], observations: Observations) -> Array:
+    """Fusion's first half: the lifter's `devices`, and the height of everybody who wears a headset."""
+    devices = np.zeros((len(people), *inputs.DEVICES_SHAPE), np.float32)
+    for row, person in enumerate(people):
+        if person.fusion:
+            person.update_height()
+            devices[row] = person.fusion.read_devices(observations[row], person.body.bones.scale.item())
+    return devices
+
+
+def fuse_headsets(
+    people: Sequence[Person], observations: Observations, poses: Sequence[Pose], estimate: Estimate | None
+) -> list[Pose]:
+    """Fusion's second half: the poses, with those of people who wear a headset moved into its space."""
+    fused = list(poses)
+    for row, person in enumerate(people):
+        if person.fusion:
+            own = estimate[row] if estimate is not None and estimate.is_body[row] else None
+            scale = person.body.bones.scale.item()
+            fused[row] = person.fusion.fuse(observations[row], poses[row], own, scale, person.given_height_m)
+    return fused
+
+
+def track_unseen(person: Person, observation: Observations) -> Pose:
+    """The last pose again, or one that follows the headset, for somebody whom the camera has not found."""
+    read_headsets([person], observation)
+    if bone_lengths.refit(person.body.bones).item():
+        person.pose = replace(person.pose, offsets=person.body.bones.offsets[0].copy())
+    return fuse_headsets([person], observation, [person.pose.held_at(observation.t.item())], None)[0]
+
+
+def _gather(people: Sequence[Person]) -> tuple[CameraState, BodyState]:
+    cameras = CameraState.concatenate([person.camera for person in people])
+    bodies = BodyState.concatenate([person.body for person in people])
+    return cameras, bodies
+
+
+def _scatter(people: Sequence[Person], cameras: CameraState, bodies: BodyState) -> None:
+    if len(people) > 1:  # one person's own state was changed in place
+        for person, camera, body in zip(people, cameras.split(), bodies.split(), strict=True):
+            person.camera = camera
+            person.body = body
