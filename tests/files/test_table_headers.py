@@ -8,6 +8,7 @@ from helpers.keypoint_files import SIZE, save, table
 from helpers.scenes import squats
 from posewire import InputError
 from posewire.files.keypoints import read_keypoints
+from posewire_protocol.layouts import LAYOUTS
 
 FRAMES = 12
 BLAZEPOSE = squats(np.arange(FRAMES) / 25).film("blazepose33")[0] * (1, 1, 0.8)
@@ -142,6 +143,38 @@ def test_a_time_field_is_in_the_unit_that_it_names(read, tmp_path, title, step, 
 def test_times_of_day_are_seconds_however_far_apart(read):
     stamps = [f"12:00:{2 * frame:02}" for frame in range(FRAMES)]
     assert_allclose(read(numbered() | {"time": stamps}).times, 2 * np.arange(FRAMES))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "13/05/2024 12:59:59.{:03}",
+        "May 13 2024 1:00:00.{:03} PM",
+        "2024/05/13 9:00:00.{:03}",
+        "59:59.{:03}",
+        "12:00:00.{:03}+02:00",
+        "{} ms",
+    ],
+)
+def test_stamps_as_spreadsheets_write_them(read, spelling):
+    stamps = [spelling.format(40 * frame) for frame in range(FRAMES)]
+    assert_allclose(read(numbered() | {"time": stamps}).times, np.arange(FRAMES) / 25, atol=1e-9)
+
+
+def test_a_row_of_units_is_no_frame(read):
+    columns = {title: ["", *cells] for title, cells in numbered().items()}
+    assert_allclose(read(columns | {"time": ["s", *np.arange(FRAMES) / 25]}).keypoints, BLAZEPOSE)
+
+
+def test_rows_may_spell_a_point_differently_and_unknown_ones_are_named(tmp_path):
+    rows = [
+        [frame, name.upper() if frame else name, *point]
+        for frame in range(FRAMES)
+        for name, point in [*zip(LAYOUTS["coco17"], COCO[frame], strict=True), ("ball", (1, 2, 1))]
+    ]
+    clip = read_keypoints(table(tmp_path / "a.csv", ["frame", "name", "x", "y", "c"], rows))
+    assert_allclose(clip.keypoints, COCO)
+    assert "are not used (2, such as ball, BALL)" in clip.notes[0]
 
 
 def test_a_step_that_fits_no_unit_is_not_guessed(read):

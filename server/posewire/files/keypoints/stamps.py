@@ -5,9 +5,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from posewire.files.keypoints.names import TIME_UNITS_S
+
 _LONGEST_FILE_NAME = 255
 _LARGEST_FRAME_NUMBER = 1e18  # fits 64 bits
 _LARGEST_STAMP = 1e20  # nanoseconds since 1970 stay below it
+_WITH_UNIT = re.compile(r"(?P<number>[0-9]{1,19}(\.[0-9]+)?) ?(?P<unit>[a-z]+)")
+_CLOCK = re.compile(
+    r"(^|[ T])((?P<hours>[0-9]{1,2}):)?(?P<minutes>[0-9]{1,2}):(?P<seconds>[0-9]{2}(\.[0-9]+)?)"
+    r"( ?([AP]M|Z|UTC|[+-][0-9:]{2,5}))?$",
+    re.IGNORECASE,
+)
 
 
 class TimeStamp(NamedTuple):
@@ -37,19 +45,24 @@ def frame_number(value: Any) -> int | None:
 
 
 def time_stamp(value: Any, unit_s: float | None) -> TimeStamp | None:
-    """From a number in the unit that its field names, an ISO date and time, or a time of day."""
+    """From a number in the unit that its field names, a number with its unit, or a date or clock time."""
     if isinstance(value, str):
-        with suppress(ValueError):
-            return time_stamp(float(value.replace(",", ".")), unit_s)
-        with suppress(ValueError):
-            return TimeStamp(_iso_seconds(value), 1.0)
+        return _stamp_in_text(value.strip().replace(",", "."), unit_s)
     if isinstance(value, int | float) and abs(value) < _LARGEST_STAMP:
         return TimeStamp(float(value), unit_s)
     return None
 
 
-def _iso_seconds(text: str) -> float:
-    if "-" not in text:  # a time of day, whose hour may have one digit
-        text = f"2000-01-01 {'0' if text.find(':') == 1 else ''}{text}"
-    moment = datetime.fromisoformat(text)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _stamp_in_text(text: str, unit_s: float | None) -> TimeStamp | None:
+    with suppress(ValueError):
+        return time_stamp(float(text), unit_s)
+    if (with_unit := _WITH_UNIT.fullmatch(text)) and with_unit["unit"] in TIME_UNITS_S:
+        return TimeStamp(float(with_unit["number"]), TIME_UNITS_S[with_unit["unit"]])
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return TimeStamp(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), 1.0)
+    # Only differences matter, so a date in any other form is passed over, and which number is its month with it.
+    if clock := _CLOCK.search(text):
+        minutes = 60 * int(clock["hours"] or 0) + int(clock["minutes"])
+        return TimeStamp(60 * minutes + float(clock["seconds"]), 1.0)
+    return None

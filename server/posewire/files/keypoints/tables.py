@@ -16,7 +16,7 @@ from posewire.files.keypoints.stamps import TimeStamp, frame_number, time_stamp
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
-_COLUMNS_NAMED_IN_A_NOTE = 3
+_POINTS_NAMED_IN_A_NOTE = 3
 
 
 class _Row(NamedTuple):
@@ -70,14 +70,25 @@ def _read_titled(header: TableHeader, lines: Iterable[TableLine], metadata: dict
     stated: dict[str, set[str]] = defaultdict(set)
     rows = _rows(header, lines, stated)
     entries = _from_point_rows(rows) if header.has_a_row_for_each_point else _from_person_rows(rows)
+    if any(map(_says_when, entries)):  # then a row that does not, such as one of units, is no frame
+        entries = [entry for entry in entries if entry.people or _says_when(entry)]
     # A width that changes from row to row is a box's, not the picture's.
     steady = {name: max(cells).replace(",", ".") for name, cells in stated.items() if len(cells - {""}) == 1}
     detections = gather(entries, list(header.points), steady | metadata)
-    if not header.unknown_points:
+
+    unknown = header.unknown_points
+    if header.has_a_row_for_each_point:
+        labels = tuple(detections.labels or ())
+        unknown = [label for label, point in zip(labels, names.points_meant(labels), strict=True) if point is None]
+    if not unknown:
         return detections
-    examples = ", ".join(title[:40] for title in header.unknown_points[:_COLUMNS_NAMED_IN_A_NOTE])
-    note = f"Columns of points that no layout has are not used ({len(header.unknown_points)}, such as {examples})"
+    examples = ", ".join(label[:40] for label in unknown[:_POINTS_NAMED_IN_A_NOTE])
+    note = f"Points that no layout has are not used ({len(unknown)}, such as {examples})"
     return replace(detections, notes=(note,))
+
+
+def _says_when(entry: Entry) -> bool:
+    return entry.frame_number is not None or entry.stamp is not None
 
 
 def _rows(header: TableHeader, lines: Iterable[TableLine], stated: dict[str, set[str]]) -> Iterator[_Row]:
@@ -144,7 +155,8 @@ def _from_point_rows(rows: Iterable[_Row]) -> list[Entry]:
         if row.stamp is not None or key not in entries:
             entries[key] = Entry([], row.frame_number, row.stamp)
         if not np.isnan(row.points[0, :2]).all():
-            points[key][row.point or str(repeat)] = row.points[0]
+            label = names.point_meant(row.point) or row.point or repeat  # one spelling, however each row has it
+            points[key][str(label)] = row.points[0]
     return [replace(entry, people=[points[key]]) if key in points else entry for key, entry in entries.items()]
 
 
