@@ -43,6 +43,7 @@ class Landmarks(NamedTuple):
     next_crop: Crop  # the crop that fits these points
     source_crop: Crop  # the crop that they were read from
     grey: Array  # what the network saw there
+    peaks: Array  # (33,) the height of each point's heat map nearby, from 0 to 1
 
 
 class BlazePose:
@@ -100,6 +101,7 @@ class BlazePose:
             next_crop=Crop.around(*positions[_ALIGNMENT_POINTS]),
             source_crop=crop,
             grey=cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY),
+            peaks=peaks[: len(NAMES)],
         )
 
     def _width(self, half_width: float) -> int:

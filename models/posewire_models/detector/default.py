@@ -29,6 +29,10 @@ class _BlazePoseDetector:
     def spare_detail(self) -> float:
         return self._tracker.spare_detail if self._tracker else 1.0
 
+    @property
+    def shot(self) -> int:
+        return self._tracker.shot if self._tracker else 0
+
     def detect(self, image: Array, elapsed_s: float) -> Array | None:
         if self._tracker is None:
             networks = blazepose.shared(self._settings.folder, self._settings.eight_bits)

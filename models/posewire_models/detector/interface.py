@@ -26,6 +26,10 @@ class Detector(Protocol):
         At 1 or less, every pixel is wanted.
         """
 
+    @property
+    def shot(self) -> int:
+        """How many cuts it has noticed. When this rises, the camera's place and the person may both be new."""
+
     def detect(self, image: Array, elapsed_s: float) -> Array | None:
         """The person's keypoints in the next picture, or None when nobody is in it.
 

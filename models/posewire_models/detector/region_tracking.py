@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from posewire_models.detector import optical_flow
+from posewire_models.detector import cuts, optical_flow
 from posewire_models.detector.appearance import colour_histogram, similarity
 from posewire_models.detector.blazepose import LANDMARK_SIZE, WHOLE_WIDTH, BlazePose, Landmarks
 from posewire_models.detector.crop import Crop
@@ -35,6 +35,7 @@ _DOUBT_S = 4.0  # after following somebody who looks different for this long, be
 # Distances are in sides of a crop, which are about 2.3 m.
 _OFF_CENTRE = 0.15  # further than this from a crop's middle, a person is read badly
 _CROP_NOISE = 0.04
+_SAME_PLACE = 0.3  # from one picture to the next
 _TOP_SPEED = 1.0  # of the hips, in sides a second
 _SEARCH_RADIUS = 0.5  # around the place where somebody was lost, which then grows at the top speed
 _WIDTH_MARGIN = 0.04  # beside the person, in a narrow crop
@@ -55,6 +56,8 @@ class RegionTracker:
         self._networks = networks
         self._settings = settings or DetectorSettings()
         self._shape: tuple[int, int] | None = None  # the last picture's height and width
+        self._thumbnail: Array | None = None  # of the last picture, while there is somebody to forget at a cut
+        self.shot = 0  # how many cuts there have been
 
         self._crop: Crop | None = None  # to read in the next picture
         self._half_width = WHOLE_WIDTH  # of that crop, which the person took up in the last picture
@@ -63,6 +66,7 @@ class RegionTracker:
 
         self._since_found_s = math.inf
         self._since_recognised_s = math.inf
+        self._since_bystander_s = math.inf  # since the network jumped to somebody else, who was painted out
         self._since_search_s = math.inf
         self._searches = 0
 
@@ -98,10 +102,15 @@ class RegionTracker:
             self._crop = self._crop and self._crop.scaled(factor)
             self._confirmed_crop = self._confirmed_crop and self._confirmed_crop.scaled(factor)
         else:
-            self._crop = None
-            self._confirmed_crop = None
-            self._since_found_s = math.inf
-            self._since_search_s = math.inf
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """Search at once, and take whoever is there."""
+        self._crop = None
+        self._confirmed_crop = None
+        self._thumbnail = None
+        self._since_found_s = math.inf
+        self._since_search_s = math.inf
 
     def _by_optical_flow(self, image: Array, elapsed_s: float) -> Landmarks | None:
         if self._settings.optical_flow and self._flow_source and elapsed_s < _LONGEST_FLOW_STEP_S:
@@ -112,17 +121,33 @@ class RegionTracker:
         landmarks = None
         if self._crop and self._since_found_s <= _RETRY_S:
             landmarks = self._follow(image, self._crop, elapsed_s)
+        histogram = colour_histogram(image, landmarks.points) if landmarks else None
+        if not self._is_recognised(histogram) and self._is_cut(image):
+            self._start_afresh()
+            self.shot += 1
+            landmarks = None
+
         self._half_width = WHOLE_WIDTH
         self._since_found_s += elapsed_s
         self._since_recognised_s += elapsed_s
+        self._since_bystander_s += elapsed_s
         self._since_search_s += elapsed_s
 
-        if self._is_time_to_search(image, landmarks):
+        if self._is_time_to_search(landmarks, histogram):
             self._since_search_s = 0
-            landmarks = self._search(image, is_lost=landmarks is None) or landmarks
-        if landmarks:
-            self._remember(image, landmarks, elapsed_s)
+            if found := self._search(image, is_lost=landmarks is None):
+                landmarks = found
+                histogram = colour_histogram(image, found.points)
+        if landmarks and histogram is not None:
+            self._remember(landmarks, histogram, elapsed_s)
+        if self._since_found_s <= _RESERVED_S:
+            self._thumbnail = cuts.thumbnail(image)
+        else:
+            self._thumbnail = None
         return landmarks
+
+    def _is_cut(self, image: Array) -> bool:
+        return self._thumbnail is not None and cuts.is_cut(self._thumbnail, cuts.thumbnail(image))
 
     def _follow(self, image: Array, crop: Crop, elapsed_s: float) -> Landmarks | None:
         """Read the crop. If the network jumps to somebody else in it, paint them out and read it once more."""
@@ -130,14 +155,29 @@ class RegionTracker:
         if self._settings.narrow_crop:
             half_width = self._half_width + _WIDTH_MARGIN + _LIMB_SPEED * elapsed_s
         longest_step = _CROP_NOISE + 2 * _TOP_SPEED * elapsed_s
-        for _ in range(2):
-            landmarks = self._read(image, crop, _SCORE_TO_KEEP, half_width=half_width)
-            if landmarks is None or crop.distance(landmarks.next_crop) < longest_step:
-                return landmarks
-            if self._is_recognised(image, landmarks):
-                return landmarks
-            image = _painted_out(image, landmarks)
-        return None
+
+        first = self._read(image, crop, _SCORE_TO_KEEP, half_width=half_width)
+        if first is None or crop.distance(first.next_crop) < longest_step:
+            return first
+        if self._is_recognised(colour_histogram(image, first.points)):
+            return first
+
+        painted = _painted_out(image, first)
+        if second := self._read(painted, crop, _SCORE_TO_KEEP, half_width=half_width):
+            if self._is_recognised(colour_histogram(painted, second.points)):
+                self._since_bystander_s = 0
+                return second
+            if crop.distance(second.next_crop) < longest_step:
+                return second
+        return first if self._may_have_changed(first) else None
+
+    def _may_have_changed(self, landmarks: Landmarks) -> bool:
+        """Whether this is still our person, though they look different: it is their place, and nobody else is about.
+
+        Blur, a quick turn or a change of light alters the histogram as much as another person would.
+        """
+        is_near = self._crop is not None and self._crop.distance(landmarks.next_crop) < _SAME_PLACE
+        return is_near and self._since_bystander_s > _RESERVED_S
 
     def _read(
         self, image: Array, crop: Crop, least_score: float, is_guess: bool = False, half_width: float = WHOLE_WIDTH
@@ -154,12 +194,12 @@ class RegionTracker:
             is_present = True
         return landmarks if corners_in_view >= 2 and is_present and landmarks.heatmap_score >= least_score else None
 
-    def _is_time_to_search(self, image: Array, landmarks: Landmarks | None) -> bool:
+    def _is_time_to_search(self, landmarks: Landmarks | None, histogram: Array | None) -> bool:
         """Somebody who looks different but has not left the spot has only turned or crouched."""
         if landmarks is None or self._confirmed_crop is None:
             return self._since_search_s >= _SEARCH_EVERY_S
         has_left = abs(landmarks.next_crop.x - self._confirmed_crop.x) > _OFF_CENTRE * self._confirmed_crop.side
-        return has_left and self._since_search_s >= _CHECK_EVERY_S and not self._is_recognised(image, landmarks)
+        return has_left and self._since_search_s >= _CHECK_EVERY_S and not self._is_recognised(histogram)
 
     def _search(self, image: Array, is_lost: bool) -> Landmarks | None:
         """The person we had, by their clothes. Failing that, once they have been gone a while, the largest."""
@@ -170,12 +210,14 @@ class RegionTracker:
         for crop in self._candidates(image, is_lost):
             if landmarks := self._read(image, crop, least_score, is_guess=True):
                 is_near = self._confirmed_crop and self._confirmed_crop.distance(landmarks.next_crop) < radius
-                if is_near and self._is_recognised(image, landmarks):
+                if is_near and self._is_recognised(colour_histogram(image, landmarks.points)):
                     return landmarks
                 strangers.append(landmarks)
-        if is_lost and is_gone:
+        if not is_lost:
+            return None
+        if is_gone:
             return max(strangers, key=lambda stranger: stranger.next_crop.side, default=None)
-        return None
+        return next(filter(self._may_have_changed, strangers), None)
 
     def _candidates(self, image: Array, is_lost: bool) -> Iterator[Crop]:
         """Crops that may hold somebody, the cheapest first."""
@@ -187,14 +229,13 @@ class RegionTracker:
             yield from self._networks.find(image, others[self._searches % len(others)])
             self._searches += 1
 
-    def _is_recognised(self, image: Array, landmarks: Landmarks) -> bool:
-        if self._histogram is None:
+    def _is_recognised(self, histogram: Array | None) -> bool:
+        if histogram is None or self._histogram is None:
             return False
-        return similarity(colour_histogram(image, landmarks.points), self._histogram) >= _SIMILAR
+        return similarity(histogram, self._histogram) >= _SIMILAR
 
-    def _remember(self, image: Array, landmarks: Landmarks, elapsed_s: float) -> None:
+    def _remember(self, landmarks: Landmarks, histogram: Array, elapsed_s: float) -> None:
         """Keep where the person is, and what they look like."""
-        histogram = colour_histogram(image, landmarks.points)
         if self._histogram is None or self._since_found_s > _RESERVED_S or self._since_recognised_s > _DOUBT_S:
             self._histogram = histogram
         self._since_found_s = 0
