@@ -86,18 +86,17 @@ class CameraHandler:
             frame.is_late = self._images.put((frame, message))
             metrics.DROPPED.inc(frame.is_late)
         else:
-            frame.content = self._points(message)
+            frame.content = self._keypoints(message)
             self._room.submit(frame)
 
-    def _points(self, message: messages.Keypoints) -> RawKeypoints:
+    def _keypoints(self, message: messages.Keypoints) -> RawKeypoints:
         hello = self._hello
         if not (hello.layout and hello.width and hello.height):
             raise InputError("keypoints need a layout, width and height in the hello; reconnect with them")
         rows = checked_rows(message.array(), hello.layout)
         size = (hello.width, hello.height)
-        return RawKeypoints(
-            hello.layout, size, rows, hello.focal_px or USUAL_FOCAL * max(size), up_from(message.gravity)
-        )
+        focal_px = hello.focal_px or USUAL_FOCAL * max(size)
+        return RawKeypoints(hello.layout, size, rows, focal_px, up_from(message.gravity))
 
     async def _detect_images(self) -> None:
         while True:

@@ -28,5 +28,6 @@ async def play_demo(rooms: Rooms) -> None:
             now = time.perf_counter()
             start = max(start, now - (seq + 1) * step_s)  # after a stall, carry on rather than catch up
             observation = observations[[seq % len(observations)]]
-            observation.t[0] = t = seq * step_s
-            room.submit(LiveFrame(seq, t, start + t, now, camera, observation))
+            t = seq * step_s
+            observation.t[0] = t
+            room.submit(LiveFrame(seq, t, at=start + t, received=now, camera=camera, content=observation))

@@ -31,10 +31,12 @@ class RawKeypoints(NamedTuple):
 
 @dataclass(slots=True)
 class LiveFrame:
+    """One frame, from its arrival until its pose is published. Times are in seconds."""
+
     seq: int
     t: float  # on its sender's clock
     at: float  # the same moment on the server's, which is `time.perf_counter`
-    received: float
+    received: float  # on the server's clock
     camera: int | None  # its number, unless the frame is a headset's; times `t` from one camera can be compared
     content: RawKeypoints | Observations | None  # None is only a moment at which to follow the headset
     answer: "Callable[[LiveFrame, PoseUpdate | InputError], None] | None" = None

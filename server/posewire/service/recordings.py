@@ -28,7 +28,7 @@ _DISK_PATIENCE_S = 5  # frames wait in memory this long for a disk that refuses 
 _log = logging.getLogger("posewire")
 
 
-class Timeline:
+class RecordingClock:
     """Time passes as on the camera's clock, and as on the server's from one camera or headset to the next."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class Recorder:
         self.summary = Recording(id=path.stem, room=room, started_at=time.time(), seconds=0, has_poses=False)
         self.trouble: str | None = None
         self._path = path
-        self._timeline = Timeline()
+        self._clock = RecordingClock()
         self._poses: list[Pose] = []
         self._times_s: list[float] = []
         self._frame_count = 0
@@ -83,7 +83,7 @@ class Recorder:
         return has_lost_the_disk or self.summary.seconds >= LONGEST_S or self._frame_count >= _MAX_FRAMES
 
     def add(self, frame: LiveFrame, pose: Pose) -> None:
-        time_s = self._timeline.advance(frame)
+        time_s = self._clock.advance(frame)
         if self._frame_count and time_s <= self.summary.seconds:  # a headset stood in for this frame, which came late
             return
         self._poses.append(pose)

@@ -157,7 +157,8 @@ class Room:
             name = next((viewer.name for viewer in self.viewers if viewer is source), "VRChat")
             headset = self._headset = RoomHeadset(source, name, space, now)
             self.tracker.recentre(floor_is_known=floor_is_known)
-        headset.heard_at = self.active_at = now
+        self.active_at = now
+        headset.heard_at = now
         headset.clock_offset.update(t, now)
         self.tracker.add_checked_devices(t, rows)
         if now >= self._headset_only_due_at:
