@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -23,7 +25,7 @@ def page(browser, server):
 def test_dropped_files_give_scores_a_report_and_a_csv(page, server, standard_files, standard):
     page.goto(server.url)
     zone = page.locator("posewire-evaluate")
-    zone.locator("input").set_input_files(standard_files[0])
+    zone.locator("input[type=file]").set_input_files(standard_files[0])
     zone.get_by_role("button", name="Evaluate").click()
     expect(zone.get_by_role("alert")).to_contain_text("2D without 3D")
 
@@ -32,17 +34,45 @@ def test_dropped_files_give_scores_a_report_and_a_csv(page, server, standard_fil
     expect(zone.locator("dd").first).to_have_text(f"{standard.mpjpe_mm:.1f}")
     page.reload()
     with page.expect_download() as download:
-        zone.get_by_role("link", name="CSV").click()
+        zone.get_by_role("button", name="CSV").click()
+    assert download.value.suggested_filename == "evaluation.csv"
     assert f"all,mean,{standard.mpjpe_mm}," in download.value.path().read_text()
     with page.expect_popup() as report:
         zone.get_by_role("link", name="report").click()
     expect(report.value.locator("figure")).to_have_count(6)
 
 
+def test_options_reach_the_run_and_a_later_visit_finds_its_result(page, server, tmp_path):
+    files = h36m.write_videopose3d(tmp_path, h36m.sessions(["S1", "S9"], ["Walking"], frames=40, cameras=1))
+    page.goto(server.url)
+    zone = page.locator("posewire-evaluate")
+    zone.locator("input[type=file]").set_input_files(files)
+    zone.get_by_label("Picture size").fill("large")
+    zone.get_by_role("button", name="Evaluate").click()
+    expect(zone.get_by_role("alert")).to_contain_text("size")
+    zone.get_by_label("Picture size").fill("")
+    zone.get_by_label("Subjects").fill("all")
+    zone.get_by_role("combobox", name="Model").select_option("ensemble")
+    zone.get_by_role("button", name="Evaluate").click()
+    expect(zone.locator("#evaluation-result")).to_contain_text(re.compile("ensemble on .* on S1, S9"))
+    mpjpe = zone.locator("dd").first.inner_text()
+
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+    row = zone.locator("li", has_text="subjects all, model ensemble")
+    expect(row).to_contain_text(f"MPJPE {mpjpe} mm")
+    row.get_by_role("button", name="Show").click()
+    expect(zone.locator("dd").first).to_have_text(mpjpe)
+    page.on("dialog", lambda dialog: dialog.accept())
+    row.get_by_role("button", name="Delete").click()
+    expect(row).to_have_count(0)
+    expect(zone.locator("dd")).to_have_count(0)
+
+
 def test_a_run_shows_progress_and_can_be_cancelled(page, server, long_files):
     page.goto(server.url)
     zone = page.locator("posewire-evaluate")
-    zone.locator("input").set_input_files(long_files)
+    zone.locator("input[type=file]").set_input_files(long_files)
     zone.get_by_role("button", name="Evaluate").click()
     expect(zone.get_by_role("status")).to_contain_text("Lifting to 3D")
     zone.get_by_role("button", name="Cancel").click()

@@ -1,6 +1,7 @@
 import { DEFAULT_ROOM, type Identity, type Recording } from "../messages";
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
+const SECOND_MS = 1000;
 export const UNREACHABLE =
   "The server is not answering. Check that posewire serve is running, and that this device is on the same WiFi.";
 
@@ -14,15 +15,20 @@ export class Failure extends Error {
   }
 }
 
-export async function call<T>(method: string, path: string, body?: object, patienceMs = PATIENCE_MS): Promise<T> {
+/** From a refusal's status and its JSON body. A proxy's refusal has none. */
+export function failureOf(status: number, answer?: { detail?: unknown } | null): Failure {
+  return new Failure(status, typeof answer?.detail === "string" ? answer.detail : `The server answered ${status}.`);
+}
+
+/** A request with JSON both ways. It rejects with a `Failure`. */
+export async function call<T>(method: string, path: string, body?: object, timeoutMs = TIMEOUT_MS): Promise<T> {
   const json = body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const signal = AbortSignal.timeout(patienceMs);
+  const signal = AbortSignal.timeout(timeoutMs);
   const response = await fetch(path, { method, cache: "no-store", signal, ...json }).catch(() => undefined);
   if (!response) throw new Failure(0, UNREACHABLE);
   const answer = await response.json().catch(() => undefined);
   if (response.ok && (answer !== undefined || method === "DELETE")) return answer;
-  const detail = typeof answer?.detail === "string" ? answer.detail : `The server answered ${response.status}.`;
-  throw new Failure(response.status, detail);
+  throw failureOf(response.status, answer);
 }
 
 export const roomPath = (room: string) => `/rooms/${encodeURIComponent(room)}`;
@@ -36,7 +42,7 @@ export async function everySecond(job: () => Promise<unknown>, wanted = () => tr
     await job().catch((error) => {
       if (!(error instanceof Failure)) reportError(error);
     });
-    await sleep(1000);
+    await sleep(SECOND_MS);
   }
 }
 
@@ -48,7 +54,7 @@ export async function myRoom(): Promise<string> {
       return room ?? new URLSearchParams(location.search).get("room") ?? DEFAULT_ROOM;
     } catch (error) {
       if ((error as Failure).status === 401) location.replace(`/pair?to=${location.pathname.slice(1)}`);
-      await sleep(1000);
+      await sleep(SECOND_MS);
     }
   }
 }

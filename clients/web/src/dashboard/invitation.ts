@@ -1,46 +1,74 @@
-import { call, type Failure, roomPath } from "../common/api";
+// The card with the QR code and the six digits.
+
+import { call, Failure, roomPath } from "../common/api";
 import { element, make, penFor, setList, setText } from "../common/dom";
 import type { Invitation } from "../messages";
 
-const QUIET_ZONE = 4; // squares
-const RENEW_MS = 3000; // the server repeats a young invitation, and replaces one that is old or withdrawn
-const NO_LAN = 409;
+const QUIET_ZONE_SQUARES = 4;
+const NO_LAN_STATUS = 409;
 
-let shown: { room: string; renewAt: number } | undefined;
+/** Shows a way into the room that `room` names. */
+export class InvitationCard {
+  private hasNoLan = false;
 
-/** Show a way into this room. A page that nobody is looking at keeps no code open. */
-export async function showInvitation(room: string): Promise<void> {
-  if (document.hidden || (shown?.room === room && Date.now() < shown.renewAt)) return;
-  shown = { room, renewAt: Date.now() + RENEW_MS };
-  try {
-    draw(await call<Invitation>("POST", `${roomPath(room)}/invitation`));
-    setText("no-invitation", "");
-  } catch (error) {
-    const { status, message } = error as Failure;
-    if (status === NO_LAN) shown = { room, renewAt: Infinity };
-    setText("no-invitation", message);
+  constructor(private readonly room: () => string) {}
+
+  get isShown(): boolean {
+    return !element("invitation").hidden;
   }
+
+  /** The server repeats an invitation until it is used, withdrawn or old. A hidden page keeps no code open. */
+  async refresh(): Promise<void> {
+    if (document.hidden || this.hasNoLan) return;
+    const room = this.room();
+    try {
+      const invitation = await call<Invitation>("POST", `${roomPath(room)}/invitation`);
+      if (room === this.room()) show(invitation);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      this.hasNoLan = error.status === NO_LAN_STATUS;
+      hide(error.message);
+    }
+  }
+
+  /** Start afresh: the room has changed, or the server has gone and may come back with other options. */
+  async restart(): Promise<void> {
+    if (this.isShown) hide("");
+    this.hasNoLan = false;
+    await this.refresh();
+  }
+}
+
+function show({ room, qr_rows, headset_url, other_urls, code }: Invitation): void {
+  drawQrCode(qr_rows);
   setText("invited", `to room ${room}`);
-  element("invitation").hidden = Boolean(element("no-invitation").textContent);
-}
-
-/** The server may come back with other addresses or options. */
-export function forgetInvitation(): void {
-  shown = undefined;
-}
-
-function draw({ qr_rows, headset_url, other_urls, code }: Invitation): void {
-  const side = qr_rows.length + 2 * QUIET_ZONE;
-  const pen = penFor(Object.assign(element<HTMLCanvasElement>("qr"), { width: side, height: side }));
-  pen.fillStyle = "#fff";
-  pen.fillRect(0, 0, side, side);
-  pen.fillStyle = "#000";
-  for (const [y, row] of qr_rows.entries()) {
-    for (const [x, square] of [...row].entries())
-      if (square === "1") pen.fillRect(x + QUIET_ZONE, y + QUIET_ZONE, 1, 1);
-  }
   setText("address", headset_url);
   setText("code", `${code.slice(0, 3)} ${code.slice(3)}`);
   setList("addresses", other_urls, (url) => make("li", {}, url));
   element("elsewhere").hidden = !other_urls.length;
+  setText("no-invitation", "");
+  element("invitation").hidden = false;
+}
+
+function hide(reason: string): void {
+  setText("invited", "");
+  setText("no-invitation", reason);
+  element("invitation").hidden = true;
+}
+
+/** One pixel a square, which the style sheet enlarges. */
+function drawQrCode(rows: string[]): void {
+  const side = rows.length + 2 * QUIET_ZONE_SQUARES;
+  const canvas = element<HTMLCanvasElement>("qr");
+  canvas.width = side;
+  canvas.height = side;
+  const pen = penFor(canvas);
+  pen.fillStyle = "#fff";
+  pen.fillRect(0, 0, side, side);
+  pen.fillStyle = "#000";
+  for (const [y, row] of rows.entries()) {
+    for (const [x, square] of [...row].entries()) {
+      if (square === "1") pen.fillRect(x + QUIET_ZONE_SQUARES, y + QUIET_ZONE_SQUARES, 1, 1);
+    }
+  }
 }

@@ -1,83 +1,110 @@
-import { Body } from "../body/body";
-import { NO_WEBGL, Stage } from "../body/stage";
-import { call, everySecond } from "../common/api";
+import { call, everySecond, Failure, sleep } from "../common/api";
 import { roomControls } from "../common/controls";
-import { element, setList, setState, setText } from "../common/dom";
-import { Watch } from "../common/watch";
-import "../evaluate/drop-zone";
-import { DEFAULT_ROOM, type RoomStatus } from "../messages";
-import { forgetInvitation, showInvitation } from "./invitation";
-import { showMembers, showPaired, showRecordings, showRooms, showStages } from "./lists";
+import { isOutage, REFRESH_MS, setText } from "../common/dom";
+import "../evaluate/panel";
+import { type Identity, type PairedDevice, type Recording, ROOM_NAME_RULE, type RoomStatus } from "../messages";
+import { showMembers, showPaired } from "./devices";
+import { heightSourceControls } from "./height";
+import { InvitationCard } from "./invitation";
+import { LiveView } from "./live-view";
 import { outputControls } from "./outputs";
+import { showHowRecordingEnded, showRecordings } from "./recordings";
+import { isRoomName, likeliestRoom, rememberChoice, roomInAddress } from "./room-choice";
+import { RoomPicker } from "./rooms";
 
-const DEMO_ROOM = "demo";
-const roomList = element<HTMLSelectElement>("room");
-const body = new Body();
-const stage = Stage.open(element("stage"), body);
+const RETRY_MS = 1000;
+/** The elements that say why something that the user asked for failed. */
+const FAILURE_IDS = ["problem", "devices-problem", "rooms-problem", "recordings-problem", "evaluation-problem"];
 
-let chosen = new URLSearchParams(location.search).get("room") || undefined; // until there is one, we go where a camera is
-let watch = new Watch(chosen ?? DEFAULT_ROOM, body);
-const controls = [roomControls(() => watch), outputControls(() => watch)];
-
-/** Devices are not invited into the demo's room unless it was asked for. */
-const invitedRoom = () => chosen ?? (watch.room === DEMO_ROOM ? DEFAULT_ROOM : watch.room);
-
-function turnTo(room: string): void {
-  if (room === watch.room) return;
-  watch.close();
-  body.forget();
-  watch = new Watch(room, body);
+/** What the server holds, beyond the room that is watched. */
+interface Overview {
+  rooms: RoomStatus[];
+  devices: PairedDevice[];
+  recordings: Recording[];
+  problems: string[];
 }
 
-function choose(room: string): void {
-  chosen = room;
-  history.replaceState(null, "", `?room=${encodeURIComponent(room)}`);
-  turnTo(room);
+const UNKNOWN: Overview = { rooms: [], devices: [], recordings: [], problems: [] };
+
+class Dashboard {
+  private overview = UNKNOWN;
+  private readonly invitation = new InvitationCard(() => this.view.roomForDevices);
+  private readonly picker = new RoomPicker(
+    () => this.view.watch.room,
+    (room) => this.choose(room),
+  );
+  private readonly controls: (() => void)[];
+
+  constructor(private readonly view: LiveView) {
+    const watch = () => view.watch;
+    this.controls = [roomControls(watch), heightSourceControls(watch), outputControls(watch)];
+    everySecond(() => this.poll());
+    everySecond(() => this.invitation.refresh());
+    setInterval(() => this.show(), REFRESH_MS);
+  }
+
+  private choose(room: string): void {
+    rememberChoice(room);
+    this.view.switchTo(room);
+    setText("problem", ""); // it was the other room's
+    this.invitation.restart();
+    this.show();
+  }
+
+  private async poll(): Promise<void> {
+    try {
+      const overview = await fetchOverview();
+      const hasDiskRecovered = this.overview.problems.length > 0 && overview.problems.length === 0;
+      if (hasDiskRecovered) for (const id of FAILURE_IDS) setText(id, "");
+      this.overview = overview;
+      this.view.followDemo(this.overview.rooms);
+      document.body.toggleAttribute("data-offline", false);
+    } catch (error) {
+      this.overview = UNKNOWN;
+      document.body.toggleAttribute("data-offline", true);
+      if (isOutage(error)) await this.invitation.restart();
+      throw error;
+    }
+  }
+
+  private show(): void {
+    const { rooms, devices, recordings, problems } = this.overview;
+    const { status } = this.view.watch;
+    setText("server-problems", problems.join("\n"));
+    this.view.show(this.invitation.isShown);
+    for (const showControl of this.controls) showControl();
+    showHowRecordingEnded(status);
+    showMembers(status);
+    showPaired(devices, rooms);
+    this.picker.show(rooms);
+    showRecordings(recordings, rooms);
+  }
 }
 
-function showRoom(): void {
-  const { state, room } = watch;
-  const status = watch.link.trouble ? undefined : watch.status;
-  const waiting = state.kind === "waiting";
-  const url = location.port === "8000" ? "" : ` --url ${location.origin}`;
-  const command = `posewire stream webcam${room === DEFAULT_ROOM ? "" : ` --room ${room}`}${url}`;
-  const cure = waiting
-    ? `${element("invitation").hidden ? "Send" : "Connect a phone, or send"} this room a webcam:`
-    : state.cure;
-  const advice = cure || (stage ? "" : NO_WEBGL);
-  setState(state.title, state.tone);
-  setText("advice-text", advice);
-  setText("advice-command", waiting ? command : "");
-  element("advice").hidden = !advice;
-  if (state.kind === "offline") forgetInvitation();
-
-  const stages = status?.camera && !waiting ? Object.entries(status.stages_ms) : [];
-  setText("rate", stages.length ? `${status?.frames_per_s.toFixed(0)}` : "–");
-  setText("latency", stages.length ? stages.reduce((sum, [, ms]) => sum + ms, 0).toFixed(1) : "–");
-  showStages(stages);
-  showMembers(status);
-  for (const update of controls) update();
-  element<HTMLAnchorElement>("film").search = `room=${encodeURIComponent(invitedRoom())}`;
-  element<HTMLAnchorElement>("watch").search = `room=${encodeURIComponent(room)}`;
+async function fetchOverview(): Promise<Overview> {
+  const [rooms, devices, recordings, health] = await Promise.all([
+    call<RoomStatus[]>("GET", "/rooms"),
+    call<PairedDevice[]>("GET", "/devices"),
+    call<Recording[]>("GET", "/recordings"),
+    call<{ problems: string[] }>("GET", "/health"),
+  ]);
+  return { rooms, devices, recordings, problems: health.problems };
 }
 
-async function showServer(): Promise<void> {
-  const rooms = await call<RoomStatus[]>("GET", "/rooms");
-  const live = rooms.filter(({ camera }) => camera).map(({ name }) => name);
-  const people = live.filter((name) => name !== DEMO_ROOM);
-  turnTo(chosen ?? people.find((name) => name === watch.room) ?? people[0] ?? live[0] ?? watch.room);
-  const names = new Set([watch.room, DEFAULT_ROOM, ...rooms.map(({ name }) => name)]);
-  setList("room", [...names].sort(), (name) => new Option(name));
-  if (roomList.value !== watch.room) roomList.value = watch.room;
-  showRooms(rooms, choose);
-  await Promise.all([showPaired(), showRecordings(rooms)]);
+async function openView(): Promise<LiveView> {
+  const named = roomInAddress();
+  if (named && isRoomName(named)) return new LiveView(named, { mayShowDemo: false });
+  for (;;) {
+    try {
+      const { start_room } = await call<Identity>("GET", "/me");
+      const room = start_room ?? likeliestRoom(await call<RoomStatus[]>("GET", "/rooms"));
+      if (named) setText("problem", `There is no room “${named}”, so this is ${room}: ${ROOM_NAME_RULE}.`);
+      return new LiveView(room, { mayShowDemo: true });
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      await sleep(RETRY_MS);
+    }
+  }
 }
 
-roomList.onchange = () => choose(roomList.value);
-element("new-room").onclick = () => {
-  const name = prompt("A name for the room: letters, digits, dots, dashes and underscores")?.trim();
-  if (name) choose(name);
-};
-everySecond(showServer);
-everySecond(() => showInvitation(invitedRoom()));
-setInterval(showRoom, 250);
+openView().then((view) => new Dashboard(view));

@@ -19,7 +19,7 @@ from posewire_protocol.messages import DEFAULT_ROOM
 _COOKIE_LIFETIME_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
 
 
-def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses, start_room: str = DEFAULT_ROOM) -> APIRouter:
+def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses, start_room: str) -> APIRouter:
     """`start_room` is the one that the dashboard opens on."""
     router = APIRouter(tags=["Pairing"])
     invitations = Invitations(state_dir)

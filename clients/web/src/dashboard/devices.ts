@@ -1,0 +1,35 @@
+// The card of devices: who is in this room, and who holds a token.
+
+import { call } from "../common/api";
+import { make, reporting, setList } from "../common/dom";
+import type { PairedDevice, RoomStatus } from "../messages";
+import { badge, button, caption, dateAndTime, dim } from "./rows";
+
+const EVERY_ROOM = "*"; // the room of an owner's token
+const FUSION_NOTES = { none: "", aligning: ", finding the camera", aligned: ", aligned" };
+
+export function showMembers(status: RoomStatus | undefined): void {
+  const fusionNote = FUSION_NOTES[status?.fusion ?? "none"];
+  const rows = (status?.members ?? []).map(({ name, role }) => ({
+    name,
+    detail: role === "headset" ? role + fusionNote : role,
+  }));
+  setList("members", rows, ({ name, detail }) => make("li", {}, make("span", {}, `${name} `, dim(detail))));
+}
+
+/** A device is active while it has a socket open. That tells two phones of one name apart. */
+export function showPaired(devices: PairedDevice[], rooms: RoomStatus[]): void {
+  const activeIds = new Set(rooms.flatMap(({ members }) => members.map(({ device_id }) => device_id)));
+  const rows = devices.map((device) => ({ ...device, isActive: activeIds.has(device.id) }));
+  setList("paired", rows, ({ id, name, room, paired_at, isActive }) => {
+    const access = room === EVERY_ROOM ? "every room" : `room ${room}`;
+    const revoke = () => reporting("devices-problem", () => call("DELETE", `/devices/${encodeURIComponent(id)}`));
+    return make(
+      "li",
+      {},
+      caption(name, `${access}, ${dateAndTime(paired_at)}`),
+      isActive ? badge("Active") : "",
+      button("Revoke", revoke),
+    );
+  });
+}
