@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from posewire_models.training.onnx_files import write_onnx
-from posewire_models.training.published.network import JOINTS, PoseFormerNetwork, Shape
+from posewire_models.training.published.network import JOINTS, PoseFormerNetwork, PoseFormerShape
 from posewire_models.training.studies.encoders import ChannelEncoders
 from posewire_models.training.studies.nsrm import INPUTS
 
@@ -17,5 +17,5 @@ def write(folder: Path) -> list[Path]:
     torch.manual_seed(0)
     paths = [folder / "mocapnet.onnx", folder / "poseformer.onnx"]
     write_onnx(ChannelEncoders(ENCODERS, INPUTS, ENCODER_PARAMETERS), torch.zeros(1, INPUTS), paths[0])
-    write_onnx(PoseFormerNetwork(Shape(FRAMES)), torch.zeros(1, FRAMES, JOINTS, 2), paths[1])
+    write_onnx(PoseFormerNetwork(PoseFormerShape(FRAMES)), torch.zeros(1, FRAMES, JOINTS, 2), paths[1])
     return paths

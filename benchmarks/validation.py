@@ -12,18 +12,17 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
 
 from posewire import Tracker
 from posewire.files.video import Video
+from posewire_models import pose_errors
 from posewire_models.lifter import DEFAULT_MODEL
 from posewire_models.training.data import corpus
-from posewire_models.training.data.clip import RATE, Clip
-from posewire_models.training.data.filming import choose_cameras
-from posewire_models.training.measures import aligned_error
+from posewire_models.training.data.cameras import choose_cameras
+from posewire_models.training.data.clip import RATE, TrainingClip
 from posewire_models.training.network.body import LIMB_JOINTS
-from posewire_models.training.studio.figure import Wardrobe
+from posewire_models.training.studio.characters import CharacterMaker
 from posewire_models.training.studio.renderer import Renderer
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, norm
@@ -34,14 +33,14 @@ BONES = ("Hips", "UpperChest", "Head", "UpperArm", "LowerArm", "Hand", "UpperLeg
 
 
 def render(cases: Path, folders: list[Path]) -> None:
-    rng, wardrobe, renderer = np.random.default_rng(0), Wardrobe(), Renderer(*SIZE)
+    rng, characters, renderer = np.random.default_rng(0), CharacterMaker(), Renderer(*SIZE)
     clips = corpus.load(path for folder in folders for path in corpus.find_files(folder))
     clips = [clip for clip in clips if len(clip.root) > SECONDS * RATE]
     cases.mkdir(parents=True, exist_ok=True)
     for number in range(CLIPS):
         clip = clips[number % len(clips)]
         world, joints, camera, eye = _stage(rng, clip)
-        figure = wardrobe.person(rng, clip.proportions)
+        figure = characters.make(rng, clip.proportions)
         renderer.new_scene(rng, camera[1])
         writer = cv2.VideoWriter(str(cases / f"{number:02}.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), FPS, SIZE)
         for rotations, points in zip(camera.T @ world, (joints - eye) @ camera, strict=True):
@@ -51,13 +50,12 @@ def render(cases: Path, folders: list[Path]) -> None:
         np.savez(cases / f"{number:02}.truth.npz", **truth, rotations=world, all_joints=joints)  # type: ignore[arg-type]
 
 
-def _stage(rng: Generator, clip: Clip) -> tuple[Array, Array, Array, Array]:
+def _stage(rng: Generator, clip: TrainingClip) -> tuple[Array, Array, Array, Array]:
     """A stretch of the clip, and a roughly upright camera that keeps it in view."""
     while True:
         start = rng.integers(len(clip.root) - SECONDS * RATE)
         frames = slice(start, start + SECONDS * RATE, RATE // FPS)
-        world = skeleton.world_from_local(matrix_from_xyzw(clip.xyzw[frames]))
-        joints = skeleton.positions(world, skeleton.offsets_for(clip.proportions)) + clip.root[frames, None]
+        world, joints = clip.posed(frames)
         (camera,), (eye,) = choose_cameras(rng, joints[None])
         seen = (joints - eye) @ camera
         in_view = (np.abs(FOCAL * seen[..., :2] / seen[..., 2:]) < 0.45 * np.array(SIZE)).all()
@@ -75,8 +73,8 @@ def score(cases: Path, model: str) -> None:
         if not seen.any():
             continue
         got, want = np.array([pose.positions() for pose in poses])[seen], truth["all_joints"][seen]
-        limbs = (torch.tensor(joints[:, LIMB_JOINTS]).float() for joints in (got, want))
-        errors["P-MPJPE, mm"] += (1000 * aligned_error(*limbs)).tolist()
+        aligned = pose_errors.aligned(got[:, LIMB_JOINTS], want[:, LIMB_JOINTS])
+        errors["P-MPJPE, mm"] += (1000 * pose_errors.distances(aligned, want[:, LIMB_JOINTS]).mean(1)).tolist()
         a, b = ((joints - joints[:, :1])[..., ::2].reshape(-1, 2) @ (1, 1j) for joints in (got, want))
         yaw = np.angle(np.vdot(b, a))  # the one thing that a camera cannot know: which way the room faces
         turn = matrix_from_xyzw(np.array([0, np.sin(yaw / 2), 0, np.cos(yaw / 2)]))

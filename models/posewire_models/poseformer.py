@@ -10,6 +10,7 @@ from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import LAYOUTS, mirror_order
 
 POSEFORMER_FILE = "poseformer.onnx"
+LAYOUT_KEY = "layout"  # in the file's metadata
 JOINT_LAYOUT = "h36m17"  # of its output
 _FRAMES_AT_ONCE = 512  # over all windows in one call, which keeps its work in the processor's cache
 
@@ -47,7 +48,7 @@ class PoseFormer:
     def __init__(self, model: str) -> None:
         try:
             self._session = open_session(_file(model), batch=None)
-            self.layout = self._session.get_modelmeta().custom_metadata_map["layout"]
+            self.layout = self._session.get_modelmeta().custom_metadata_map[LAYOUT_KEY]
             self.frames = int(self._session.get_inputs()[0].shape[1])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{model} was not written by `posewire train --poseformer`: {error}") from None
@@ -65,7 +66,8 @@ class PoseFormer:
         return joints - joints[:, :1]
 
     def _run(self, points: Array) -> Array:
-        joints, step = np.empty((*points.shape[:2], 3), np.float32), max(1, _FRAMES_AT_ONCE // self.frames)
+        joints = np.empty((*points.shape[:2], 3), np.float32)
+        step = max(1, _FRAMES_AT_ONCE // self.frames)
         for start in range(0, len(points), step):
             rows = window_rows(np.arange(start, min(start + step, len(points))), self.frames, 0, len(points) - 1)
             joints[start : start + step] = self._session.run(None, {"points": points[rows]})[0]

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -76,7 +77,7 @@ def test_a_study_runs_every_setting_and_resumes(torch, motion, tmp_path, monkeyp
 
     monkeypatch.setattr(encoders, "width_for", lambda *_: 4)  # these keep it to seconds
     for method in ("FastICA", "factor analysis"):
-        monkeypatch.setitem(mocapnet._METHODS, method, partial(mocapnet._METHODS[method], max_iter=2))
+        monkeypatch.setitem(mocapnet.METHODS, method, partial(mocapnet.METHODS[method], max_iter=2))
     (motion / "held.bvh").rename(tmp_path / "held.bvh")
     command = ["study", paper, motion, tmp_path / "held.bvh", "-o", tmp_path / "out", "--steps", 1]
     tables = run(*command).stdout
@@ -126,9 +127,9 @@ def test_poseformer_trains_as_published_and_only_evaluation_takes_it(torch, tmp_
     assert str(Path(__file__).parents[2]).encode() not in (out / "poseformer.onnx").read_bytes()
     assert json.loads((out / "training.json").read_text())["validation_mm"]["mpjpe"] < 700  # over 900 untrained
 
-    from posewire_models.training.published.network import PoseFormerNetwork, Shape
+    from posewire_models.training.published.network import PoseFormerNetwork, PoseFormerShape
 
-    network = PoseFormerNetwork(Shape(9)).eval()
+    network = PoseFormerNetwork(PoseFormerShape(9)).eval()
     network.load_state_dict(weights)
     pixels = next(h36m.sessions(frames=20)[0].views())[2]
     window = poseformer.normalised(pixels[6:15], (1000, 1002))
@@ -151,3 +152,71 @@ def test_poseformer_trains_as_published_and_only_evaluation_takes_it(torch, tmp_
 def test_options_that_would_do_nothing_are_refused(torch, motion, tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         run("train", motion, "-o", tmp_path / "run", *options)
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """Folders that version 0.1.0 wrote for a very small lifter: `finished`, and `stopped`, which trains it further."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "models/released_model.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("model", ["finished", "finished/ensemble.onnx"])
+def test_a_released_models_folder_still_tracks(released, model):
+    poses = track_demo(Tracker(model=model))
+    assert all(pose.tracked and np.isfinite(pose.positions()).all() for pose in poses)
+
+
+def test_a_released_run_resumes_and_a_released_model_trains_further(torch, released, motion, monkeypatch):
+    from posewire_models.training import export
+
+    exported = []
+    monkeypatch.setattr(export, "export", lambda network, _: exported.append(network.state_dict()))
+    (motion / "held.bvh").unlink()
+    stored = torch.load("stopped/checkpoint.pt")["weights"]
+    options = ["--start-from", "finished", "--ensemble-steps", 2, "--refiner-steps", 1]
+    assert "Resuming after 1 steps" in run("train", motion, "-o", "stopped", *options).stderr
+    assert torch.load("stopped/checkpoint.pt")["done"] == {"ensemble": 2, "refiner": 1}
+
+    run("train", motion, "-o", "finished", *options)  # the released files count as our own
+    for weights in exported:
+        assert weights.keys() == stored.keys()
+        assert 0 < max((weights[name] - stored[name]).abs().max() for name in stored) < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        *((["train"], name) for name in ("checkpoint.pt", "ensemble.onnx", "refiner.onnx", "training.json")),
+        *((["train", "--poseformer", 9], name) for name in ("poseformer.onnx", "training.json")),
+        *((["study", "mocapnet"], f"mocapnet{end}") for end in (".json", ".md", "-scree.png", "-error.png")),
+        *((["study", "proportions"], f"proportions{end}") for end in (".json", ".md", ".png")),
+    ],
+)
+def test_somebody_elses_file_of_the_same_name_and_format_is_not_replaced(torch, motion, tmp_path, command, name):
+    import onnx
+    from matplotlib.figure import Figure
+
+    writers = {
+        ".pt": lambda path: torch.save({"weights": {"layer": torch.ones(3)}}, path),
+        ".onnx": lambda path: onnx.save(onnx.helper.make_model(onnx.helper.make_graph([], "mine", [], [])), path),
+        ".json": lambda path: path.write_text('{"results": [1, 2]}'),
+        ".md": lambda path: path.write_text("| Ours | Paper |\n| --- | --- |\n\nMy notes on this table.\n"),
+        ".png": lambda path: Figure().savefig(path),
+    }
+    mine = tmp_path / "out" / name
+    mine.parent.mkdir()
+    writers[mine.suffix](mine)
+    content = mine.read_bytes()
+    files = [motion / "a.bvh", motion / "b.bvh"]
+    with pytest.raises(InputError, match=f"{name} exists and is not"):
+        run(*command, *files, "-o", mine.parent)
+    assert list(mine.parent.iterdir()) == [mine]
+    assert mine.read_bytes() == content
+
+
+def test_a_file_is_taken_neither_for_the_output_folder_nor_for_a_model(torch, motion, tmp_path):
+    with pytest.raises(InputError, match="a file is in the way"):
+        run("train", motion, "-o", motion / "a.bvh")
+    with pytest.raises(InputError, match=r"a\.bvh is not an ensemble or a refiner"):
+        run("train", motion, "-o", tmp_path / "run", "--start-from", motion / "a.bvh")

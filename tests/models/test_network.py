@@ -27,25 +27,25 @@ def batch(torch):
 
     rng = np.random.default_rng(0)
     motion = Sampler([postures.synthesise(rng) for _ in range(8)], []).draw(rng, 16, FRAMES)
-    return {name: torch.from_numpy(array) for name, array in film(rng, motion).items()}
+    return film(rng, motion)
 
 
 def run(lifter, batch):
-    return lifter(batch["points"], batch["context"], batch["devices"])
+    return lifter(batch.points, batch.context, batch.devices)
 
 
 @pytest.mark.parametrize("people", [slice(0, 1), slice(None)])
 @pytest.mark.parametrize("model", ["refiner", "ensemble"])
 def test_stepping_in_onnx_equals_running_the_sequence_in_pytorch(lifter, batch, model, people):
-    assert batch["devices"].any()
-    body = run(lifter, batch)[0] if model == "refiner" else lifter.single_frames(batch["points"], batch["context"])
+    assert batch.devices.any()
+    body = run(lifter, batch)[0] if model == "refiner" else lifter.single_frames(batch.points, batch.context)
     body = body._replace(contacts=body.contacts.sigmoid())
     served, errors = shared(model), []
     # Training's sequences are too short to forget anybody's proportions.
-    memories = [served.new_memory(body_memory_s=np.inf) for _ in batch["points"][people]]
+    memories = [served.new_memory(body_memory_s=np.inf) for _ in batch.points[people]]
     for frame in range(FRAMES):
         lifted = served.step(
-            memories, *(batch[name][people, frame].numpy() for name in ("points", "context", "devices"))
+            memories, *(getattr(batch, name)[people, frame].numpy() for name in ("points", "context", "devices"))
         )
         for name, got in vars(lifted).items():
             errors.append(np.abs(got - getattr(body, name)[people, frame].numpy()).mean())
@@ -60,14 +60,14 @@ def test_the_networks_kinematics_are_the_protocols(lifter, batch):
 
 
 def test_a_missing_points_coordinates_are_never_read(lifter, batch):
-    points = batch["points"].clone()
+    points = batch.points.clone()
     points[points[..., 2] == 0] = points.new_tensor([0.3, -0.2, 0, 0.5])
-    assert_allclose(run(lifter, batch | {"points": points})[0].joints, run(lifter, batch)[0].joints, atol=1e-6)
+    assert_allclose(run(lifter, batch._replace(points=points))[0].joints, run(lifter, batch)[0].joints, atol=1e-6)
 
 
 def test_the_canonical_view_does_not_depend_on_where_the_camera_points(torch, lifter, batch):
     turn = torch.from_numpy(matrix_from_euler("YXZ", np.array([0.15, -0.1, 0.5]))).float()
-    points, context = batch["points"].clone(), batch["context"].clone()
+    points, context = batch.points.clone(), batch.context.clone()
     before = lifter.view(points, context)
     rays = torch.cat([points[..., :2], -torch.ones_like(points[..., :1])], -1) @ turn.T
     points[..., :2], context[..., inputs.UP_HINT] = (

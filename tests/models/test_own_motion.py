@@ -10,9 +10,9 @@ from helpers import h36m
 from helpers.scenes import LIMBS, perform
 from posewire import InputError
 from posewire_models.training.data import corpus
-from posewire_models.training.data.recording import Recording
+from posewire_models.training.data.h36m_takes import H36mTake
 from posewire_protocol import bvh, skeleton
-from posewire_protocol.rotations import matrix_from_euler, matrix_from_xyzw
+from posewire_protocol.rotations import matrix_from_euler
 from posewire_protocol.skeleton import JOINTS, PARENTS, pair
 
 TIMES = np.arange(120) / 60
@@ -48,15 +48,10 @@ def rigged(path, rig="Mixamo", turn=None, scene=SCENE):
     return path
 
 
-def played(clip):
-    world = skeleton.world_from_local(matrix_from_xyzw(clip.xyzw))
-    return world, skeleton.positions(world, skeleton.offsets_for(clip.proportions)) + clip.root[:, None]
-
-
 @pytest.mark.parametrize("rig", RIGS)
 def test_any_common_rig_in_any_rest_pose_gives_the_same_motion(tmp_path, rig):
     (clip,) = corpus.load([rigged(tmp_path / "a.bvh", rig)])
-    world, joints = played(clip)
+    world, joints = clip.posed()
     assert np.abs(joints - SCENE.joints[: len(joints)])[:, LIMBS].max() < 0.02
     assert np.abs(world - SCENE.world[: len(joints)])[:, pair("UpperArm") + pair("LowerLeg")].max() < 0.05
     assert clip.contacts.mean() > 0.9
@@ -68,7 +63,7 @@ def test_z_up_is_told_from_lying_down(tmp_path, name, lift, head_above):
     scene.joints[..., 2] -= lift
     scene.joints[..., 1] += 20 * lift
     (clip,) = corpus.load([rigged(tmp_path / "a.bvh", turn=matrix_from_euler("X", np.array([np.pi / 2])), scene=scene)])
-    assert played(clip)[0][0, 0, 1, 1] == pytest.approx(head_above, abs=0.1)
+    assert clip.posed()[0][0, 0, 1, 1] == pytest.approx(head_above, abs=0.1)
 
 
 def test_a_rig_without_a_limb_is_refused_by_name(tmp_path):
@@ -82,7 +77,7 @@ def test_other_programs_files_stand_on_the_floor_with_human_proportions(data):
     clips = corpus.load(corpus.find_files(data / "bvh_samples"))
     assert len(clips) == 6  # the other two last a few frames
     for clip in clips:
-        world, joints = played(clip)
+        world, joints = clip.posed()
         assert np.abs(clip.proportions - 1).max() < 0.3
         assert 1.3 < np.median(joints[:, JOINTS.index("Head"), 1]) < 1.7
         knees = skeleton.local_from_world(world)[:, pair("LowerLeg")]
@@ -92,9 +87,9 @@ def test_other_programs_files_stand_on_the_floor_with_human_proportions(data):
 def test_human36m_joints_from_four_tilted_cameras_become_one_level_motion():
     session = h36m.Session("S1", "Walking", h36m.exercise(300))
     times = np.arange(300) / h36m.FPS
-    views = [Recording("S1/Walking", "h36m17", px, seen, times, (1000, 1000)) for _, seen, px in session.views()]
+    views = [H36mTake("S1/Walking", "h36m17", px, seen, times, (1000, 1000)) for _, seen, px in session.views()]
     (clip,) = corpus.load(views)
-    heights = played(clip)[1][:, pair("Hand") + pair("LowerLeg") + pair("Foot"), 1]
+    heights = clip.posed()[1][:, pair("Hand") + pair("LowerLeg") + pair("Foot"), 1]
     expected = session.world[(np.arange(len(heights)) * h36m.FPS / 60).round().astype(int)][:, [13, 16, 5, 2, 6, 3], 2]
     assert np.abs(heights - expected * heights.mean() / expected.mean()).mean() < 0.03
     assert clip.proportions[skeleton.PROPORTIONS.index("hips")] == pytest.approx(1, abs=0.15)  # not its wide ones

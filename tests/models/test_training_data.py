@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from posewire_models import markers
-from posewire_models.training.data import armwork, postures
+from posewire_models.training.data import arm_augmentation, postures
 from posewire_models.training.data.clip import RATE
 from posewire_models.training.data.sampler import Sampler
 from posewire_protocol import skeleton
@@ -30,12 +30,12 @@ def test_made_up_motion_is_smooth_and_rests_on_the_floor(seed):
 
 def test_the_same_seed_gives_the_same_batch_and_its_points_project_its_truth(torch, sampler):
     from posewire_models.training.data.filming import film
-    from posewire_models.training.losses import LIMB_JOINTS
+    from posewire_models.training.network.body import LIMB_JOINTS
 
     batch, again = (film(rng, sampler.draw(rng, 200, 6)) for rng in map(np.random.default_rng, (4, 4)))
-    assert all(np.array_equal(batch[name], again[name]) for name in batch)
-    joints = (batch["joints"] + batch["root"][:, :, None])[:, :, LIMB_JOINTS]
-    points = batch["points"][:, :, 5:17]
+    assert all(map(torch.equal, batch, again))
+    joints = (batch.joints + batch.root[:, :, None])[:, :, LIMB_JOINTS].numpy()
+    points = batch.points[:, :, 5:17].numpy()
     metres = np.linalg.norm(points[..., :2] * -joints[..., 2:] - joints[..., :2], axis=-1)[points[..., 2] > 0]
     assert 0.05 < (metres < 1e-4).mean() < 0.3  # some are exact
     assert 0.01 < np.median(metres) < 0.05
@@ -43,7 +43,7 @@ def test_the_same_seed_gives_the_same_batch_and_its_points_project_its_truth(tor
 
 def test_fitting_the_stand_in_detector_recovers_a_known_bias(torch, sampler):
     from posewire_models.training.data.blazepose_errors import ROWS
-    from posewire_models.training.studio.fit import fit, measure
+    from posewire_models.training.studio.fit import Shots, fit, measure
 
     rng = np.random.default_rng(0)
     motion = sampler.draw(rng, 150, 8)
@@ -53,10 +53,8 @@ def test_fitting_the_stand_in_detector_recovers_a_known_bias(torch, sampler):
     rest = np.stack(
         [rng.uniform(0.8, 0.9, plane.shape[:3]), points[..., 2] + rng.normal(3.1, 0.03, plane.shape[:3])], -1
     )
-    shots = {"time": motion.time, "world": motion.world, "joints": joints, "presence": np.ones((150, 8))}
-    shots = {
-        name: array.astype(np.float32) for name, array in (shots | {"seen": np.concatenate([plane, rest], -1)}).items()
-    }
+    detected = np.concatenate([plane, rest], -1)
+    shots = Shots.joined([Shots(motion.time, motion.world, joints, detected, presence=np.ones((150, 8)))])
     model = fit(shots, steps=400)
     centre, spread = (tensor.detach().numpy() for tensor in model(torch.from_numpy(measure(shots)[0])))
     assert_allclose(centre[..., :3].mean((0, 1, 2)), (0, 0, 0.1), atol=0.01)
@@ -64,22 +62,22 @@ def test_fitting_the_stand_in_detector_recovers_a_known_bias(torch, sampler):
     assert model.time_shares[0, 0] > 0.8  # the noise was white
 
 
-def test_sequences_meet_only_earlier_ones_of_the_same_body(torch, sampler):
+def test_a_sequences_history_is_only_earlier_ones_of_the_same_body(torch, sampler):
     from posewire_models.training.data.filming import film
 
     rng = np.random.default_rng(0)
     batch = film(rng, sampler.draw(rng, 60, 4))
-    later, earlier = np.nonzero(batch["met"])
+    later, earlier = np.nonzero(batch.history.numpy())
     assert len(later) > 20
     assert (earlier < later).all()
-    assert np.array_equal(batch["proportions"][later], batch["proportions"][earlier])
+    assert np.array_equal(batch.proportions[later], batch.proportions[earlier])
 
 
 @settings(max_examples=25)
 @given(st.integers(0, 10_000))
 def test_arms_that_are_held_out_move_smoothly_and_bend_forwards(seed):
     local, time = np.tile(np.eye(3), (4, 30, 22, 1, 1)), np.tile(np.arange(30) / 30, (4, 1))
-    armwork.hold_out(np.random.default_rng(seed), time, local, np.ones(4))
+    arm_augmentation.hold_out(np.random.default_rng(seed), time, local, np.ones(4))
     wrists = skeleton.positions(skeleton.world_from_local(local), skeleton.OFFSETS)[:, :, skeleton.pair("Hand")]
     assert 0 < np.linalg.norm(np.diff(wrists, axis=1), axis=-1).max() * 30 < 8
     assert (local[:, :, skeleton.pair("LowerArm"), 2, 0] * (1, -1) >= -1e-9).all()

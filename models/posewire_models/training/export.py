@@ -13,76 +13,100 @@ from torch import Tensor, nn
 
 from posewire_models import inputs
 from posewire_models.lifter import ENSEMBLE_FILE, REFINER_FILE, model_file
-from posewire_models.training.network.body import Body
-from posewire_models.training.network.lifter import Lifter, Sizes
-from posewire_models.training.network.refiner import Kept, Past
-from posewire_models.training.onnx_files import save, traced
-from posewire_models.training.quicken import quicken
+from posewire_models.training import onnx_files
+from posewire_models.training.graph_rewrites import rewrite_for_speed
+from posewire_models.training.network.body import BodyPrediction
+from posewire_models.training.network.lifter import LifterNetwork, LifterSizes
+from posewire_models.training.network.refiner import CacheUpdate, RefinerCache
+from posewire_protocol.errors import InputError
 
-_HALF = ".half"
-_OUTPUTS = [name for name in Body._fields if name != "joints"]
+# A parameter is stored as "lifter.<its name in PyTorch>.half".
+_PREFIX = "lifter."
+_SUFFIX = ".half"
+_SIZES_KEY = "sizes"  # in the file's metadata
+_OPSET = 18
+_OUTPUTS = [name for name in BodyPrediction._fields if name != "joints"]
 
 
-def _one_frame(body: Body) -> tuple[Tensor, ...]:
-    return tuple(getattr(body._replace(contacts=body.contacts.sigmoid()), name)[:, 0] for name in _OUTPUTS)
+class _OneFrame(nn.Module):
+    """The network without its time axis."""
 
-
-class _Step(nn.Module):
-    def __init__(self, lifter: Lifter) -> None:
+    def __init__(self, network: LifterNetwork) -> None:
         super().__init__()
-        self.lifter = lifter
+        self.lifter = network
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        """Points and context for the ensemble alone; with devices and the past as well for the refiner."""
+        """Points and context for the ensemble alone; with devices and the cache as well for the refiner."""
         frame = [tensor[:, None] for tensor in tensors[:3]]
         if len(tensors) == 2:
-            return _one_frame(self.lifter.single_frames(*frame))
-        body, kept = self.lifter(*frame, Past(*tensors[3:]))
-        return *_one_frame(body), *kept
+            return _outputs(self.lifter.single_frames(*frame))
+        body, update = self.lifter(*frame, RefinerCache(*tensors[3:]))
+        return *_outputs(body), *update
 
 
-def export(lifter: Lifter, folder: Path) -> None:
-    """Write both files. Parameters are stored as float16, so the lifter's own are rounded to match."""
-    lifter.low_precision = False
-    lifter.cpu().eval()
-    for parameter in lifter.parameters():
+def _outputs(body: BodyPrediction) -> tuple[Tensor, ...]:
+    body = body._replace(contacts=body.contacts.sigmoid())
+    return tuple(getattr(body, name)[:, 0] for name in _OUTPUTS)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder in which `export` would replace somebody else's files."""
+    for name in (ENSEMBLE_FILE, REFINER_FILE):
+        onnx_files.check_model_replaceable(folder / name, _SIZES_KEY)
+
+
+def export(network: LifterNetwork, folder: Path) -> None:
+    """Write both files. Parameters are stored as float16, so the network's own are rounded to match."""
+    network.low_precision = False
+    network.cpu().eval()
+    for parameter in network.parameters():
         parameter.data = parameter.data.half().float()
-    frame = {"points": torch.zeros(2, len(inputs.POINTS), 4), "context": torch.zeros(2, inputs.CONTEXT_SIZE)}
-    _write(lifter, frame, _OUTPUTS, folder / ENSEMBLE_FILE)
-    past = {f"past_{name}": value for name, value in lifter.refiner.empty_past(2)._asdict().items()}
-    frame |= {"devices": torch.zeros(2, *inputs.DEVICES_SHAPE)} | past
-    _write(lifter, frame, _OUTPUTS + [f"kept_{name}" for name in Kept._fields], folder / REFINER_FILE)
+    people = 2  # in the example; an axis of one would be exported as fixed
+    example = {
+        "points": torch.zeros(people, len(inputs.POINTS), 4),
+        "context": torch.zeros(people, inputs.CONTEXT_SIZE),
+    }
+    _write(network, example, _OUTPUTS, folder / ENSEMBLE_FILE)
+    example["devices"] = torch.zeros(people, *inputs.DEVICES_SHAPE)
+    example |= {f"past_{name}": value for name, value in network.refiner.empty_cache(people)._asdict().items()}
+    _write(network, example, _OUTPUTS + [f"kept_{name}" for name in CacheUpdate._fields], folder / REFINER_FILE)
 
 
-def _write(lifter: Lifter, example: dict[str, Tensor], outputs: list[str], path: Path) -> None:
+def _write(network: LifterNetwork, example: dict[str, Tensor], outputs: list[str], path: Path) -> None:
     batch = torch.export.Dim("batch")
-    model = traced(
-        _Step(lifter),
+    model = onnx_files.traced(
+        _OneFrame(network),
         example,
         output_names=outputs,
         dynamic_shapes=(tuple({0: batch} for _ in example),),
-        opset_version=18,
+        opset_version=_OPSET,
         optimize=False,  # until the parameters are safe from being folded into constants with other names
     )
-    model = _slim(model, {name for name, _ in lifter.named_parameters(prefix="lifter")})
-    save(model, path, sizes=json.dumps(asdict(lifter.sizes)))
+    model = _optimised(model, {_PREFIX + name for name, _ in network.named_parameters()})
+    onnx_files.save(model, path, {_SIZES_KEY: json.dumps(asdict(network.sizes))})
 
 
-def _slim(model: onnx.ModelProto, parameters: set[str]) -> onnx.ModelProto:
+def _optimised(model: onnx.ModelProto, parameter_names: set[str]) -> onnx.ModelProto:
     """Optimise the graph around its parameters, which keep their names and become float16."""
-    stored = [tensor for tensor in model.graph.initializer if tensor.name in parameters]
-    halves = [numpy_helper.from_array(numpy_helper.to_array(t).astype(np.float16), t.name + _HALF) for t in stored]
-    casts = [helper.make_node("Cast", [t.name + _HALF], [t.name], to=t.data_type) for t in stored]
-    real_inputs = len(model.graph.input)
-    for tensor in stored:  # as inputs, they are left alone
+    parameters = [tensor for tensor in model.graph.initializer if tensor.name in parameter_names]
+    halves = []
+    casts = []
+    input_count = len(model.graph.input)
+    for tensor in parameters:
+        values = numpy_helper.to_array(tensor).astype(np.float16)
+        halves.append(numpy_helper.from_array(values, tensor.name + _SUFFIX))
+        casts.append(helper.make_node("Cast", [tensor.name + _SUFFIX], [tensor.name], to=tensor.data_type))
+        # The optimiser leaves inputs alone.
         model.graph.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
         model.graph.initializer.remove(tensor)
     model = optimize(model)
-    old = model.graph
-    shapes = {part.name: _shape(part) for part in (*old.input, *old.value_info, *old.output)}
-    nodes, weights = [*casts, *old.node], [*halves, *old.initializer]
-    model.graph.CopyFrom(helper.make_graph(nodes, "lifter", old.input[:real_inputs], old.output, weights))
-    quicken(model, {tensor.name for tensor in halves}, shapes)
+
+    graph = model.graph
+    shapes = {value.name: _shape(value) for value in (*graph.input, *graph.value_info, *graph.output)}
+    nodes = [*casts, *graph.node]
+    initialisers = [*halves, *graph.initializer]
+    graph.CopyFrom(helper.make_graph(nodes, "lifter", graph.input[:input_count], graph.output, initialisers))
+    rewrite_for_speed(model, {tensor.name for tensor in halves}, shapes)
     return model
 
 
@@ -90,11 +114,15 @@ def _shape(value: onnx.ValueInfoProto) -> list[int]:
     return [dim.dim_value or -1 for dim in value.type.tensor_type.shape.dim]
 
 
-def load(model: str) -> Lifter:
-    """The PyTorch lifter behind an exported model, to train further or to compare against."""
-    stored = onnx.load(model_file(model))
-    lifter = Lifter(Sizes(**json.loads(stored.metadata_props[0].value)))
-    weights = {t.name.removeprefix("lifter.").removesuffix(_HALF): t for t in stored.graph.initializer}
-    state = lifter.state_dict()
-    lifter.load_state_dict(state | {n: torch.tensor(numpy_helper.to_array(weights[n])) for n in state if n in weights})
-    return lifter
+def load(model: str) -> LifterNetwork:
+    """The PyTorch network behind an exported model, to train further. An ensemble's file leaves the refiner new."""
+    path = model_file(model)
+    if (sizes := onnx_files.metadata(path).get(_SIZES_KEY)) is None:
+        raise InputError(f"{path} is not an ensemble or a refiner that `posewire train` wrote")
+    network = LifterNetwork(LifterSizes(**json.loads(sizes)))
+    state = network.state_dict()
+    for tensor in onnx.load(path).graph.initializer:
+        if (name := tensor.name.removeprefix(_PREFIX).removesuffix(_SUFFIX)) in state:
+            state[name] = torch.tensor(numpy_helper.to_array(tensor))
+    network.load_state_dict(state)
+    return network

@@ -7,9 +7,10 @@ from typing import Any
 
 import onnx
 import torch
+from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
-from posewire_models.whole_files import replacing
+from posewire_models.whole_files import check_replaceable, replacing
 
 
 def traced(network: nn.Module, example: dict[str, Tensor], **options: Any) -> onnx.ModelProto:
@@ -23,7 +24,8 @@ def traced(network: nn.Module, example: dict[str, Tensor], **options: Any) -> on
     return program.model_proto
 
 
-def save(model: onnx.ModelProto, path: Path, **about: str) -> None:
+def save(model: onnx.ModelProto, path: Path, about: dict[str, str]) -> None:
+    """`about` becomes the file's metadata."""
     graph = model.graph
     for part in (*graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")  # stack traces, with the paths of the computer that trained
@@ -32,7 +34,20 @@ def save(model: onnx.ModelProto, path: Path, **about: str) -> None:
         unfinished.write_bytes(model.SerializeToString())
 
 
+def metadata(path: Path) -> dict[str, str]:
+    """Empty for a file that is not ONNX."""
+    try:
+        return {entry.key: entry.value for entry in onnx.load_model_from_string(path.read_bytes()).metadata_props}
+    except DecodeError:
+        return {}
+
+
+def check_model_replaceable(path: Path, metadata_key: str) -> None:
+    """Each kind of model that training writes has a key of its own in its metadata."""
+    check_replaceable(path, lambda path: metadata_key in metadata(path), "a model that `posewire train` wrote")
+
+
 def write_onnx(network: nn.Module, example: Tensor, path: Path, **about: str) -> None:
     """A network with one input, named "points". If the example is a batch of several, the file takes any number."""
     shapes = ({0: torch.export.Dim("batch")},) if len(example) > 1 else None
-    save(traced(network, {"points": example}, dynamic_shapes=shapes), path, **about)
+    save(traced(network, {"points": example}, dynamic_shapes=shapes), path, about)

@@ -1,13 +1,11 @@
 """What a training run is asked to do. Importable without PyTorch, for the command line's defaults."""
 
 import hashlib
-import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from posewire_models.whole_files import replacing
 from posewire_protocol.errors import InputError
 
 
@@ -34,7 +32,8 @@ class PoseFormerPlan:
     start_from: str | None = None
 
 
-POSEFORMER_FRAMES, POSEFORMER_EPOCHS = (9, 27, 81), 130
+POSEFORMER_FRAMES = (9, 27, 81)
+POSEFORMER_EPOCHS = 130
 STUDY_STEPS = {"mocapnet": 700, "proportions": 1500}
 
 
@@ -50,9 +49,3 @@ def check_same(saved: dict[str, Any], asked: dict[str, Any], folder: Path) -> No
 def digest(names: Iterable[str]) -> str:
     """Stands for a run's data when it is resumed."""
     return hashlib.sha256("\n".join(names).encode()).hexdigest()
-
-
-def write_record(out: Path, plan: Plan | PoseFormerPlan, scores: dict[str, float]) -> None:
-    """Keep what a finished run was asked, and how it did on the held-out files, beside its model."""
-    with replacing(out / "training.json") as file:
-        file.write_text(json.dumps(asdict(plan) | {"validation_mm": scores}, indent=2) + "\n")

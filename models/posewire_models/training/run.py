@@ -1,29 +1,29 @@
-"""The training loop, and the checkpoint that lets it survive being killed."""
+"""The training loop, which saves a checkpoint as it goes and carries on from one."""
 
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
 from rich.progress import Progress
 from torch import Tensor, nn
 
+from posewire_models.training.checkpoint import CHECKPOINT_FILE, Checkpoint, read_checkpoint
 from posewire_models.training.plan import check_same
-from posewire_models.whole_files import replacing
-from posewire_protocol.arrays import Array
+from posewire_models.whole_files import check_replaceable
 from posewire_protocol.errors import InputError
 
-CHECKPOINT = "checkpoint.pt"
-_SAVE_EVERY_S, _REPORT_EVERY = 20, 1000
+_SAVE_EVERY_S = 20
+_REPORT_EVERY_STEPS = 1000
 
-Batch = dict[str, Tensor]
+BatchT = TypeVar("BatchT")
 
 
-class Stepper(Protocol):
+class StageOptimiser(Protocol):
     def step(self, rate: float) -> None:
         """Apply the gradients, then clear them."""
 
@@ -33,66 +33,73 @@ class Stepper(Protocol):
 
 
 @dataclass(frozen=True)
-class Stage:
+class TrainingStage(Generic[BatchT]):
     name: str
     steps: int
-    optimiser: Stepper
-    batch: Callable[[int], Batch]  # seeded by the step, so that a resumed run sees what an unbroken one would
-    loss: Callable[[Batch], Tensor]
+    optimiser: StageOptimiser
+    batch: Callable[[int], BatchT]  # seeded by the step, so that a resumed run sees what an unbroken one would
+    loss: Callable[[BatchT], Tensor]
     rate: Callable[[int], float]  # steps count from 1
     held_out_error: Callable[[], float] | None  # in millimetres
 
 
-def as_tensors(arrays: dict[str, Array], device: torch.device) -> Batch:
-    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-
-
-class Run:
+class TrainingRun:
     """A model, how far each stage has come, and the checkpoint that holds both."""
 
     def __init__(self, model: nn.Module, out: Path, asked: dict[str, Any], progress: Progress) -> None:
-        self._model, self._path, self._progress = model, out / CHECKPOINT, progress
-        self._state: dict[str, Any] = {"asked": asked, "done": {}}
-        out.mkdir(parents=True, exist_ok=True)
-        if self._path.exists():
-            self._state = torch.load(self._path, next(model.parameters()).device, weights_only=True)
-            check_same(self._state["asked"], asked, out)
-            model.load_state_dict(self._state["weights"])
+        self._model = model
+        self._path = out / CHECKPOINT_FILE
+        self._progress = progress
+        saved = read_checkpoint(self._path)
+        check_replaceable(self._path, lambda _: saved is not None, "a checkpoint of `posewire train`")
+        self._checkpoint = saved or Checkpoint(asked)
+        if saved:
+            check_same(saved.asked, asked, out)
+            model.load_state_dict(saved.weights)
             progress.console.print(f"Resuming after {self.steps_done} steps")
 
     @property
     def steps_done(self) -> int:
-        return sum(self._state["done"].values())
+        return sum(self._checkpoint.done.values())
 
-    def train(self, stage: Stage) -> None:
-        done = self._state["done"].get(stage.name, 0)
+    def train(self, stage: TrainingStage[BatchT]) -> None:
+        done = self._checkpoint.done.get(stage.name, 0)
         if 0 < done < stage.steps:
-            stage.optimiser.load_state_dict(self._state["optimiser"])
+            stage.optimiser.load_state_dict(self._checkpoint.optimiser)
         task = self._progress.add_task(f"Training the {stage.name}", total=stage.steps, completed=done)
-        saved, recent = time.monotonic(), []
-        for step, batch in _made_ahead(stage.batch, range(done + 1, stage.steps + 1)):
-            value = stage.loss(batch)
-            if not value.isfinite():
+        saved_at = time.monotonic()
+        recent_losses = []
+        for step, batch in _prefetched(stage.batch, range(done + 1, stage.steps + 1)):
+            loss = stage.loss(batch)
+            if not loss.isfinite():
                 raise InputError(f"training diverged at step {step}; start again with a lower --rate or --alpha")
-            torch.autograd.backward(value)
+            torch.autograd.backward(loss)
             stage.optimiser.step(stage.rate(step))
-            recent.append(value.item())
+            recent_losses.append(loss.item())
             self._progress.advance(task)
-            if step % _REPORT_EVERY == 0 or step == stage.steps:
-                score = f", held-out error {stage.held_out_error():.1f} mm" if stage.held_out_error else ""
-                loss, recent = np.mean(recent), []
-                self._progress.console.print(f"{stage.name} step {step} of {stage.steps}: loss {loss:.4f}{score}")
-            if step in (1, stage.steps) or time.monotonic() - saved > _SAVE_EVERY_S:
-                self._state["done"][stage.name], saved = step, time.monotonic()
-                self._state |= {"weights": self._model.state_dict(), "optimiser": stage.optimiser.state_dict()}
-                with replacing(self._path) as file:
-                    torch.save(self._state, file)
+            if step % _REPORT_EVERY_STEPS == 0 or step == stage.steps:
+                self._report(stage, step, float(np.mean(recent_losses)))
+                recent_losses.clear()
+            if step in (1, stage.steps) or time.monotonic() - saved_at > _SAVE_EVERY_S:
+                saved_at = time.monotonic()
+                self._save(stage, step)
+
+    def _report(self, stage: TrainingStage[BatchT], step: int, loss: float) -> None:
+        score = f", held-out error {stage.held_out_error():.1f} mm" if stage.held_out_error else ""
+        self._progress.console.print(f"{stage.name} step {step} of {stage.steps}: loss {loss:.4f}{score}")
+
+    def _save(self, stage: TrainingStage[BatchT], step: int) -> None:
+        self._checkpoint.done[stage.name] = step
+        self._checkpoint.weights = self._model.state_dict()
+        self._checkpoint.optimiser = stage.optimiser.state_dict()
+        self._checkpoint.write(self._path)
 
 
-def _made_ahead(make: Callable[[int], Batch], steps: range) -> Iterator[tuple[int, Batch]]:
+def _prefetched(make: Callable[[int], BatchT], steps: range) -> Iterator[tuple[int, BatchT]]:
     """Each batch is made on another thread while the one before is trained on."""
     with ThreadPoolExecutor(1) as maker:
         coming = maker.submit(make, steps.start)
         for step in steps:
-            batch, coming = coming.result(), maker.submit(make, step + 1)
+            batch = coming.result()
+            coming = maker.submit(make, step + 1)
             yield step, batch

@@ -1,8 +1,9 @@
 """`posewire train`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ from posewire_models.training.plan import POSEFORMER_EPOCHS, POSEFORMER_FRAMES, 
 from posewire_protocol.errors import InputError, SetupError
 
 if TYPE_CHECKING:
-    from posewire_models.training.sources import Motion
+    from posewire_models.training.data.corpus import Source
 
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. Default: all cores.")]
 
@@ -23,7 +24,8 @@ def _count(about: str, panel: str, least: int = 0) -> Any:
     return typer.Option(min=least, help=about, rich_help_panel=panel)
 
 
-_OURS, _PUBLISHED = "Posewire's own model", "PoseFormer as published"
+_OURS = "Posewire's own model"
+_PUBLISHED = "PoseFormer as published"
 
 
 def train(
@@ -60,8 +62,9 @@ def train(
     batch: Annotated[int | None, _count(f"Windows a step. Default: {PoseFormerPlan.batch}.", _PUBLISHED, 1)] = None,
 ) -> None:
     """Train the ensemble and the refiner, or PoseFormer, and export ONNX. Run it again to resume."""
-    shared = _given(rate=rate, alpha=alpha, seed=seed, hold_out=tuple(hold_out or ()), start_from=start_from)
-    ours, theirs = _given(ensemble_steps=ensemble_steps, refiner_steps=refiner_steps), _given(steps=steps, batch=batch)
+    common = _given(rate=rate, alpha=alpha, seed=seed, hold_out=tuple(hold_out or ()), start_from=start_from)
+    ours = _given(ensemble_steps=ensemble_steps, refiner_steps=refiner_steps)
+    theirs = _given(steps=steps, batch=batch)
     if poseformer not in (None, *POSEFORMER_FRAMES):
         raise InputError(f"--poseformer takes 9, 27 or 81 frames, not {poseformer}")
     if poseformer and ours:
@@ -74,9 +77,9 @@ def train(
 
         motion = _motion(data, subjects)
         if poseformer:
-            published.train(motion, out, PoseFormerPlan(poseformer, **theirs, **shared), progress, threads)
+            published.train(motion, out, PoseFormerPlan(poseformer, **theirs, **common), progress, threads)
         else:
-            trainer.train(motion, out, Plan(**ours, **shared), progress, threads)
+            trainer.train(motion, out, Plan(**ours, **common), progress, threads)
     console.print(
         f"Done. Use it with: posewire {'evaluate FILE...' if poseformer else 'track INPUT -o OUT'} --model {out}"
     )
@@ -96,10 +99,10 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _motion(data: list[Path], subjects: str | None) -> "Motion":
+def _motion(data: list[Path], subjects: str | None) -> "Sequence[Source]":
     from posewire.evaluation import dataset, h36m
     from posewire_models.training.data.corpus import bvh_files
-    from posewire_models.training.data.recording import TRUTH_LAYOUT, Recording
+    from posewire_models.training.data.h36m_takes import TRUTH_LAYOUT, H36mTake
 
     if with_bvh := [path for path in data if bvh_files(path)]:
         if others := [path for path in data if path not in with_bvh]:
@@ -109,7 +112,7 @@ def _motion(data: list[Path], subjects: str | None) -> "Motion":
         return data
     if empty := [path for path in data if path.is_dir() and not any(path.iterdir())]:
         raise InputError(f"no .bvh files in {empty[0]}, and none of Human3.6M's")
-    takes = dataset.load(data, re.findall(r"[^\s,;]+", subjects or ""))
+    takes = dataset.load(data, re.findall(r"[^\s,;]+", subjects or ""), on_note=partial(console.print, style="yellow"))
     if not (takes := [take for take in takes if subjects or take.subject not in h36m.TEST_SUBJECTS]):
         raise InputError("these files hold only the test subjects, S9 and S11; add the others, or name --subjects")
     if takes[0].truth_layout != TRUTH_LAYOUT:
@@ -117,6 +120,6 @@ def _motion(data: list[Path], subjects: str | None) -> "Motion":
     names = ", ".join(dict.fromkeys(take.subject or "an unnamed subject" for take in takes))
     console.print(f"Read {sum(len(take.truth) for take in takes):,} frames of {names}")
     return [
-        Recording(f"{take.subject}/{take.name}", take.layout, take.keypoints, take.truth, take.times, take.size)
+        H36mTake(f"{take.subject}/{take.name}", take.layout, take.keypoints, take.truth, take.times, take.size)
         for take in takes
     ]

@@ -1,4 +1,4 @@
-"""Move the motion of humanoid BVH files, or of Human3.6M's recordings, onto the standard skeleton.
+"""Move the motion of humanoid BVH files, or of Human3.6M's takes, onto the standard skeleton.
 
 Labs place trunk joints differently, and each subject's head, hands and feet carry an offset from calibration. Those
 are taken out, person by person, so that a rotation means the same in every clip.
@@ -6,25 +6,44 @@ are taken out, person by person, so that a rotation means the same in every clip
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from posewire_models.training.data import recording, rigs
-from posewire_models.training.data.clip import Clip, make_clip, planted
-from posewire_models.training.data.recording import Recording
-from posewire_models.training.data.take import SHORTEST_S, Take
+from posewire_models.training.data import h36m_takes, rigs
+from posewire_models.training.data.clip import TrainingClip, is_still, make_clip
+from posewire_models.training.data.h36m_takes import H36mTake
+from posewire_models.training.data.leg_augmentation import knee_flexion
+from posewire_models.training.data.source_motion import SHORTEST_S, SourceMotion
 from posewire_protocol import limbs, skeleton
 from posewire_protocol.arrays import Array, apply
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_between, matrix_from_xyzw, xyzw_from_matrix
 from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 
-_SHOULDERS, _CLAVICLES, _ANKLES, _TOES = pair("UpperArm"), pair("Shoulder"), pair("Foot"), pair("Toes")
+Source = Path | H36mTake
+
+_SHOULDERS = pair("UpperArm")
+_CLAVICLES = pair("Shoulder")
+_ANKLES = pair("Foot")
+_TOES = pair("Toes")
 _SPINE = [JOINTS.index(name) for name in ("Spine", "Chest", "UpperChest", "Neck", "Head")]
-_CENTRED = _SPINE + _CLAVICLES + pair("Hand") + _TOES
+_ZERO_ON_AVERAGE = _SPINE + _CLAVICLES + pair("Hand") + _TOES  # while the person is upright
 _LIMB_PROPORTIONS = [PROPORTIONS.index(name) for name in ("upper_arm", "forearm", "thigh", "shin")]
 _UP = np.array([0.0, 1.0, 0.0])
+_UPRIGHT_COSINE = 0.9  # of the pelvis's lean
+_STRAIGHTEST_PERCENTILE = 3  # of a person's knee angles, which is taken to be a straight leg
+_MOST_KNEE_SLACK_RAD = 0.45
+
+
+@dataclass(frozen=True)
+class _Calibration:
+    """One person's constant offsets."""
+
+    mean_local: Array  # (22, 3, 3) what each joint reads when it is really at zero
+    flatten_feet: Array  # (2, 3, 3) makes a planted foot level
+    knee_slack: float
 
 
 def bvh_files(place: Path) -> list[Path]:
@@ -40,56 +59,64 @@ def find_files(folder: Path) -> list[Path]:
     return files
 
 
-def load(sources: Iterable[Path | Recording]) -> list[Clip]:
-    """Clips from BVH files or recordings. Those with the same limb lengths are taken to be of one person."""
-    people: dict[bytes, list[Take]] = defaultdict(list)
-    known: set[bytes] = set()
+def load(sources: Iterable[Source]) -> list[TrainingClip]:
+    """Motions with the same limb lengths are taken to be of one person."""
+    people: dict[bytes, list[SourceMotion]] = defaultdict(list)
+    performances: set[bytes] = set()
     for source in sources:
-        if isinstance(source, Recording):
-            if (signature := recording.signature(source)) in known:  # the same take from another camera
+        if isinstance(source, H36mTake):
+            if (signature := h36m_takes.signature(source)) in performances:  # filmed by another camera
                 continue
-            known.add(signature)
-        for take in rigs.read(source) if isinstance(source, Path) else recording.takes(source):
-            limb_lengths = take.proportions[_LIMB_PROPORTIONS]
-            people[(limb_lengths / limb_lengths.mean()).round(2).tobytes()].append(take)
+            performances.add(signature)
+        for motion in rigs.read(source) if isinstance(source, Path) else h36m_takes.motions(source):
+            limb_lengths = motion.proportions[_LIMB_PROPORTIONS]
+            people[(limb_lengths / limb_lengths.mean()).round(2).tobytes()].append(motion)
     if not people:
         raise InputError(f"there is no unbroken motion of {SHORTEST_S} s or more")
-    return [clip for takes in people.values() for clip in _retarget(takes)]
+    clips = []
+    for motions in people.values():
+        calibration = _calibrate(motions)
+        clips += [_retarget(motion, calibration) for motion in motions]
+    return clips
 
 
-def _retarget(takes: list[Take]) -> list[Clip]:
-    world = np.concatenate([take.world for take in takes])
+def _calibrate(motions: list[SourceMotion]) -> _Calibration:
+    world = np.concatenate([motion.world for motion in motions])
     local = skeleton.local_from_world(world)
-    upright = world[:, 0, 1, 1] > 0.9
-    usual = np.tile(np.eye(3), (len(JOINTS), 1, 1))
-    if upright.any():
-        usual[_CENTRED] = matrix_from_xyzw(xyzw_from_matrix(local[upright][:, _CENTRED]).mean(0))
-    flat = np.concatenate([planted(t.joints[:, _ANKLES]) & planted(t.joints[:, _TOES]) for t in takes])
-    flat &= upright[:, None]
-    sole_up = (world[:, _ANKLES, 1] * flat[..., None]).sum(0) + _UP  # the world's up, seen from a planted foot
-    flatten = matrix_between(_UP, sole_up)
-    knees = local[:, pair("LowerLeg")]
-    slack = float(np.clip(np.percentile(np.arctan2(knees[..., 2, 1], knees[..., 1, 1]), 3), 0, 0.45))
-    return [_retarget_take(take, usual, flatten, slack) for take in takes]
+    is_upright = world[:, 0, 1, 1] > _UPRIGHT_COSINE
+
+    mean_local = np.tile(np.eye(3), (len(JOINTS), 1, 1))
+    if is_upright.any():
+        mean_xyzw = xyzw_from_matrix(local[is_upright][:, _ZERO_ON_AVERAGE]).mean(0)
+        mean_local[_ZERO_ON_AVERAGE] = matrix_from_xyzw(mean_xyzw)
+
+    is_flat = np.concatenate([is_still(m.joints[:, _ANKLES]) & is_still(m.joints[:, _TOES]) for m in motions])
+    is_flat &= is_upright[:, None]
+    up_in_foot = (world[:, _ANKLES, 1] * is_flat[..., None]).sum(0) + _UP
+
+    straightest = np.percentile(knee_flexion(local[:, pair("LowerLeg")]), _STRAIGHTEST_PERCENTILE)
+    knee_slack = float(np.clip(straightest, 0, _MOST_KNEE_SLACK_RAD))
+    return _Calibration(mean_local, matrix_between(_UP, up_in_foot), knee_slack)
 
 
-def _retarget_take(take: Take, usual: Array, flatten: Array, knee_slack: float) -> Clip:
-    offsets = skeleton.offsets_for(take.proportions)
-    local = usual.swapaxes(1, 2) @ skeleton.local_from_world(take.world)
+def _retarget(motion: SourceMotion, calibration: _Calibration) -> TrainingClip:
+    offsets = skeleton.offsets_for(motion.proportions)
+    local = calibration.mean_local.swapaxes(1, 2) @ skeleton.local_from_world(motion.world)
     world = skeleton.world_from_local(local)
 
-    # Lean the spine, then turn the clavicles, until the shoulders are where they were recorded.
-    shoulders = take.joints[:, _SHOULDERS] - take.joints[:, pair("UpperLeg")].mean(1, keepdims=True)
+    # Lean the spine, then rotate the clavicles, until the shoulders are where they were recorded.
+    shoulders = motion.joints[:, _SHOULDERS] - motion.joints[:, pair("UpperLeg")].mean(1, keepdims=True)
     joints = skeleton.positions(world, offsets)
     waist = joints[:, _SPINE[0]]
     lean = matrix_between(joints[:, _SHOULDERS].mean(1) - waist, shoulders.mean(1) - waist)
     world[:, _SPINE + _CLAVICLES] = lean[:, None] @ world[:, _SPINE + _CLAVICLES]
-    base = skeleton.positions(world, offsets)[:, _CLAVICLES]
-    shrug = matrix_between(apply(world[:, _CLAVICLES], offsets[_SHOULDERS]), shoulders - base)
+    clavicle_starts = skeleton.positions(world, offsets)[:, _CLAVICLES]
+    shrug = matrix_between(apply(world[:, _CLAVICLES], offsets[_SHOULDERS]), shoulders - clavicle_starts)
     world[:, _CLAVICLES] = shrug @ world[:, _CLAVICLES]
 
-    world[:, limbs.UPPER], world[:, limbs.LOWER] = take.world[:, limbs.UPPER], take.world[:, limbs.LOWER]
-    world[:, _ANKLES] = take.world[:, _ANKLES] @ flatten
+    world[:, limbs.UPPER] = motion.world[:, limbs.UPPER]
+    world[:, limbs.LOWER] = motion.world[:, limbs.LOWER]
+    world[:, _ANKLES] = motion.world[:, _ANKLES] @ calibration.flatten_feet
     world[:, _TOES] = world[:, _ANKLES]  # no layout shows how toes bend
     world[:, pair("Hand")] = world[:, pair("LowerArm")] @ local[:, pair("Hand")]
-    return make_clip(world, take.joints, take.proportions, knee_slack)
+    return make_clip(world, motion.joints, motion.proportions, calibration.knee_slack)

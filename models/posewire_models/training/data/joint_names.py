@@ -11,16 +11,24 @@ _LIMB_NAMES = (
     ("upperleg upleg thigh femur hip leg", "lowerleg lowleg knee shin calf tibia leg", "ankle foot"),
 )
 _ENDINGS = ("", "bend", "jnt", "joint")
+_LONGEST_NAME = 100  # characters read, from its end
+_JOINED_PREFIX = re.compile(r"(?<=[a-z0-9])(?=Left|Right|Head)")  # where "mixamorigLeftArm" parts
 
 
 def find_limbs(names: list[str], parents: list[int]) -> list[list[int]]:
     """Indices (4, 3) for the left and right arm and the left and right leg, each from the trunk outwards."""
     spellings = _spellings(names)
-    found, missing = [], []
+    found = []
+    missing = []
     for limb in _LIMB_NAMES:
         for side in ("left", "right"):
-            found.append([_find(spellings, side, choices.split()) for choices in limb])
-            missing += [f"{side} {c.split()[0]}" for c, joint in zip(limb, found[-1], strict=True) if joint < 0]
+            joints = []
+            for choices in map(str.split, limb):
+                if (joint := _find(spellings, side, choices)) is None:
+                    missing.append(f"{side} {choices[0]}")
+                else:
+                    joints.append(joint)
+            found.append(joints)
     if missing:
         raise InputError(
             f"no joint is named like a {', '.join(missing)}; use names such as LeftUpperArm, LeftForeArm and LeftHand"
@@ -45,9 +53,7 @@ def ancestors(joint: int, parents: list[int]) -> list[int]:
 
 def _spellings(names: list[str]) -> dict[str, int]:
     """Each name in lower case, and again without each prefix such as "mixamorig:" or "Bip01 ". Whole names win."""
-    words = [
-        re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=Left|Right|Head)", " ", n[-100:]).lower()) for n in names
-    ]
+    words = [re.findall(r"[a-z0-9]+", _JOINED_PREFIX.sub(" ", name[-_LONGEST_NAME:]).lower()) for name in names]
     spellings: dict[str, int] = {}
     for dropped in range(max(map(len, words))):
         for joint, own in enumerate(words):
@@ -55,7 +61,7 @@ def _spellings(names: list[str]) -> dict[str, int]:
     return spellings
 
 
-def _find(spellings: dict[str, int], side: str, parts: list[str]) -> int:
+def _find(spellings: dict[str, int], side: str, parts: list[str]) -> int | None:
     forms = (
         form + ending
         for part in parts
@@ -63,4 +69,4 @@ def _find(spellings: dict[str, int], side: str, parts: list[str]) -> int:
         for form in (mark + part, part + mark)
         for ending in _ENDINGS
     )
-    return next((spellings[form] for form in forms if form in spellings), -1)
+    return next((spellings[form] for form in forms if form in spellings), None)

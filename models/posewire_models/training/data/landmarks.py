@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posewire_models.training.data.take import Take, make_take, measure
+from posewire_models.training.data.source_motion import SourceMotion, proportions_of, standardised
 from posewire_protocol import limbs, skeleton
 from posewire_protocol.arrays import Array, apply, cross, dot, norm, unit
 from posewire_protocol.errors import InputError
@@ -14,6 +14,11 @@ from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 LIMB_JOINTS = np.stack([limbs.UPPER, limbs.LOWER, limbs.END], 1)  # (4, 3), in the order of `Landmarks.limbs`
 CHEST = JOINTS.index("UpperChest")
 _STRAIGHT = 0.2  # the sine of a bend below which a limb's hinge is taken mostly from the trunk
+# Added to each limb's direction at rest, this points at the middle of its range, to which no usual pose is opposite.
+_TOWARDS_MID_RANGE = np.array([(0, -1, 0), (0, -1, 0), (0, 0, 0.7), (0, 0, 0.7)])
+_FLOOR_QUANTILE = 0.1  # of the body's lowest point
+_TRUNK_QUANTILE = 0.8  # of the trunk's length, which bending shortens
+_SMALLEST_PROPORTION = 0.1  # of the largest
 
 
 @dataclass(frozen=True)
@@ -46,12 +51,13 @@ def rotations(body: Landmarks) -> Array:
 
     bones = unit(np.diff(body.limbs, axis=2))
     trunk = np.stack([chest, chest, pelvis, pelvis], 1)
-    # A straight limb is swung from the middle of its range, to which no usual pose is opposite.
-    middle = unit(limbs.ALONG + np.array([(0, -1, 0), (0, -1, 0), (0, 0, 0.7), (0, 0, 0.7)]))
-    usual = apply(matrix_between(limbs.ALONG, middle), limbs.HINGE)
-    usual = apply(matrix_between(apply(trunk, middle), bones[:, :, 0]), apply(trunk, usual))
+    # A straight limb shows no hinge. It gets the one that it would have if swung there from the middle of its range.
+    mid_range = unit(limbs.ALONG + _TOWARDS_MID_RANGE)
+    mid_range_hinge = apply(matrix_between(limbs.ALONG, mid_range), limbs.HINGE)
+    swing = matrix_between(apply(trunk, mid_range), bones[:, :, 0])
+    swung_hinge = apply(swing, apply(trunk, mid_range_hinge))
     bends = body.bends()
-    hinge = bends + usual * np.maximum(2 * _STRAIGHT - norm(bends), 0)
+    hinge = bends + swung_hinge * np.maximum(2 * _STRAIGHT - norm(bends), 0)
     for joints, along in zip((limbs.UPPER, limbs.LOWER), np.moveaxis(bones, 2, 0), strict=True):
         hinge = unit(hinge - along * dot(hinge, along))
         world[:, joints] = np.stack([along, hinge, cross(along, hinge)], -1) @ limbs.REST_AXES
@@ -68,35 +74,35 @@ def upright(left: Array, up: Array) -> Array:
 
 
 def set_trunk(world: Array, pelvis: Array, chest: Array) -> None:
-    """Share the turn from pelvis to chest evenly along the spine."""
-    shares = np.linspace(0, 1, CHEST + 1)[:, None]
-    ends = (xyzw_from_matrix(end)[:, None] for end in (pelvis, chest))
-    world[:, : CHEST + 1] = matrix_from_xyzw(blend_xyzw(next(ends), next(ends), shares))
+    """Spread the rotation from pelvis to chest evenly along the spine, in `world` itself."""
+    fractions = np.linspace(0, 1, CHEST + 1)[:, None]
+    spine = blend_xyzw(xyzw_from_matrix(pelvis)[:, None], xyzw_from_matrix(chest)[:, None], fractions)
+    world[:, : CHEST + 1] = matrix_from_xyzw(spine)
     world[:, [JOINTS.index("Neck"), *pair("Shoulder")]] = chest[:, None]
 
 
-def as_take(times: Array, body: Landmarks, world: Array) -> Take:
+def as_motion(times: Array, body: Landmarks, world: Array) -> SourceMotion:
     """The motion on a skeleton of this body's proportions, standing on the floor."""
     proportions = _proportions(body)
     joints = skeleton.positions(world, skeleton.offsets_for(proportions)) + body.hips.mean(1, keepdims=True)
     joints[:, pair("Toes")] += body.limbs[:, limbs.LEGS, 2] - joints[:, pair("Foot")]
     joints[:, LIMB_JOINTS] = body.limbs
-    take = make_take(times, world, joints, proportions)
-    heights = np.delete(take.joints[..., 1] - skeleton.FLESH, pair("Toes"), 1)  # the toes' are only a guess so far
-    take.joints[..., 1] -= np.quantile(heights.min(1), 0.1)
-    return take
+    motion = standardised(times, world, joints, proportions)
+    heights = np.delete(motion.joints[..., 1] - skeleton.FLESH, pair("Toes"), 1)  # the toes' are only a guess so far
+    motion.joints[..., 1] -= np.quantile(heights.min(1), _FLOOR_QUANTILE)
+    return motion
 
 
 def _proportions(body: Landmarks) -> Array:
     """By measuring a T-pose that is built from the body's usual lengths."""
     rest = (skeleton.ancestry() @ skeleton.OFFSETS).astype(float)
-    trunk = np.quantile(norm(body.shoulders.mean(1) - body.hips.mean(1)), 0.8)  # bending shortens it
+    trunk = np.quantile(norm(body.shoulders.mean(1) - body.hips.mean(1)), _TRUNK_QUANTILE)
     rest *= trunk / rest[limbs.UPPER[0], 1]
     for ends, joints in ((body.shoulders, pair("UpperArm")), (body.hips, pair("UpperLeg"))):
         rest[joints, 0] = np.median(norm(ends[:, 0] - ends[:, 1])) * np.array([0.5, -0.5])
     lengths = np.median(norm(np.diff(body.limbs, axis=2)), 0).cumsum(1)
     rest[LIMB_JOINTS[:, 1:]] = rest[limbs.UPPER, None] + lengths * limbs.ALONG[:, None]
-    proportions = measure(rest)
-    if not proportions.min() > 0.1 * proportions.max():
+    proportions = proportions_of(rest)
+    if not proportions.min() > _SMALLEST_PROPORTION * proportions.max():
         raise InputError(f"the body's proportions are not a person's: see its {PROPORTIONS[proportions.argmin()]}")
     return proportions

@@ -13,14 +13,15 @@ from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 # Raw numbers: two axes of each joint's rotation in the view, then the root, its velocity, up and the contacts.
 # Rotations are not relative to the parent, so an error at the hips does not grow on its way to the hands.
 RAW_SIZES = (6 * len(JOINTS), 3, 3, 3, 4)
-PROPORTION_SPREAD = 0.1
+PROPORTION_SPREAD = 0.1  # the change of a proportion for a raw number of one
 LIMB_JOINTS = [j for bone in ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot") for j in pair(bone)]
-_TYPICAL_SPREAD_M = 0.45
+_ROOT_GAIN = 0.3  # for a raw number of one: metres across the view, or the log of a factor on the distance
+_TYPICAL_SPREAD_M = 0.45  # of a body's points, whose spread in the picture then gives its distance
 
 # Each joint's three axes at rest, as rows. The first runs along its bone, so that a wrong twist cannot tilt the bone.
 REST_AXES = np.tile(np.eye(3), (len(JOINTS), 1, 1))
 _UPRIGHT = [*map(JOINTS.index, ("Spine", "Chest", "UpperChest", "Neck")), *pair("UpperLeg"), *pair("LowerLeg")]
-REST_AXES[_UPRIGHT] = (0, 1, 0), (1, 0, 0), (0, 0, -1)
+REST_AXES[_UPRIGHT] = [(0, 1, 0), (1, 0, 0), (0, 0, -1)]
 
 # (22, 22, 3): each bone as a mix of its parent's axes.
 BONES = np.zeros((len(JOINTS), len(JOINTS), 3))
@@ -28,7 +29,7 @@ for _joint, _parent in enumerate(np.maximum(skeleton.PARENTS, 0)):
     BONES[_joint, _parent] = REST_AXES[_parent] @ skeleton.OFFSETS[_joint]
 
 
-class Body(NamedTuple):
+class BodyPrediction(NamedTuple):
     """A standard-size body in the camera's frame. Tensors lead with (batch, time)."""
 
     rotations: Tensor  # (…, 22, 3, 3)
@@ -50,7 +51,7 @@ class Kinematics(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         constants = {
-            "rest": np.r_[REST_AXES[:, :2].ravel(), np.zeros(6), 0, 1, 0, np.zeros(4)],
+            "rest": np.r_[REST_AXES[:, :2].ravel(), np.zeros(6), (0, 1, 0), np.zeros(4)],  # in the order of RAW_SIZES
             "rest_axes": REST_AXES,
             "bones": BONES.reshape(len(JOINTS), -1).T,
             "scaled_by": np.eye(len(PROPORTIONS))[:, skeleton.PROPORTION_OF],
@@ -59,21 +60,21 @@ class Kinematics(nn.Module):
         for name, value in constants.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32), persistent=False)
 
-    def forward(self, raw: Tensor, raw_proportions: Tensor, view: View) -> Body:
+    def forward(self, raw: Tensor, raw_proportions: Tensor, view: View) -> BodyPrediction:
         """`raw` is a change from the rest pose."""
-        six, root, velocity, up, contacts = (raw + self.rest).split(RAW_SIZES, -1)
+        rotations_6d, root, velocity, up, contacts = (raw + self.rest).split(RAW_SIZES, -1)
         to_camera = view.axes.mT
-        axes = self.axes((six.unflatten(-1, (-1, 3)) @ to_camera).flatten(-2))
+        axes = self.axes((rotations_6d.unflatten(-1, (-1, 3)) @ to_camera).flatten(-2))
         proportions = 1 + PROPORTION_SPREAD * raw_proportions
         vectors = torch.cat([self.root(root, view), velocity, unit(up)], -1).unflatten(-1, (3, 3)) @ to_camera
         root, velocity, up = vectors.flatten(-2).split([3] * 3, -1)
         joints = self.joints(axes, proportions).mT
-        return Body(axes.mT @ self.rest_axes, joints, proportions, root, velocity, up, contacts)
+        return BodyPrediction(axes.mT @ self.rest_axes, joints, proportions, root, velocity, up, contacts)
 
     @staticmethod
-    def axes(six: Tensor) -> Tensor:
+    def axes(rotations_6d: Tensor) -> Tensor:
         """(…, 22 × 6) to orthonormal (…, joint, axis, xyz)."""
-        return torch.cat(orthonormal(*six.unflatten(-1, (-1, 6)).split([3, 3], -1)), -1).unflatten(-1, (3, 3))
+        return torch.cat(orthonormal(*rotations_6d.unflatten(-1, (-1, 6)).split([3, 3], -1)), -1).unflatten(-1, (3, 3))
 
     def joints(self, axes: Tensor, proportions: Tensor) -> Tensor:
         """(…, xyz, joint), relative to the hips."""
@@ -82,5 +83,5 @@ class Kinematics(nn.Module):
     @staticmethod
     def root(raw: Tensor, view: View) -> Tensor:
         """The hips' place in the view."""
-        across, along = (0.3 * raw).split([2, 1], -1)
-        return torch.cat([across, -_TYPICAL_SPREAD_M * along.exp() / view.scale[..., 0]], -1)
+        across, log_distance = (_ROOT_GAIN * raw).split([2, 1], -1)
+        return torch.cat([across, -_TYPICAL_SPREAD_M * log_distance.exp() / view.scale[..., 0]], -1)

@@ -17,12 +17,25 @@ def _both(*parts: str) -> list[str]:
 
 
 # Seventeen points a half, as in the paper. "a+b" is the middle of whichever of a and b are present.
-_UPPER = [*_both("shoulder", "elbow", "wrist", "hip", "ear", "index", "pinky"), "nose", "left_eye+right_eye+head_top"]
-_UPPER += ["left_knee+right_knee"]
-_LOWER = [*_both("hip", "knee", "ankle", "heel", "big_toe", "shoulder", "ear+eye"), "nose", "left_hip+right_hip"]
-_LOWER += ["left_shoulder+right_shoulder+neck"]
+_UPPER = [
+    *_both("shoulder", "elbow", "wrist", "hip", "ear", "index", "pinky"),
+    "nose",
+    "left_eye+right_eye+head_top",
+    "left_knee+right_knee",
+]
+_LOWER = [
+    *_both("hip", "knee", "ankle", "heel", "big_toe", "shoulder", "ear+eye"),
+    "nose",
+    "left_hip+right_hip",
+    "left_shoulder+right_shoulder+neck",
+]
 _PAIRS = list(itertools.combinations(range(len(_UPPER)), 2))
 DESCRIPTOR_SIZE = 5 * len(_UPPER) + 2 * len(_PAIRS) + CONTEXT_FEATURES
+_SOFTENING = 0.003  # a squared canonical distance, below which a bearing fades out and does not spin
+
+# PCA keeps what varies most, so the few direct numbers are weighted up against the many bearings.
+_POINT_GAINS = [[6.0], [6.0], [1.0], [8.0], [2.0]]  # x, y, confidence, depth and presence
+_CONTEXT_GAINS = [[4.0], [4.0]]  # for each half
 
 
 class Descriptor(nn.Module):
@@ -42,11 +55,10 @@ class Descriptor(nn.Module):
         values = values.flatten(0, 1)[:, None].mT @ self.mix
         values = values / values[..., 4:, :].clamp(min=1)
         xy, _, present = values.split([2, 2, 1], -2)
-        both = (present @ self.pairs.abs() - 1).clamp(min=0)
-        gaps = xy @ self.pairs
-        bearings = gaps * both / ((gaps * gaps).sum(-2, keepdim=True) + 0.003).sqrt()  # soft where points meet
-        # PCA keeps what varies most, so the few direct numbers are weighted up against the many bearings.
-        values = values * values.new_tensor([[6.0], [6.0], [1.0], [8.0], [2.0]])
-        context = view.context.flatten(0, 1)[:, None] * values.new_tensor([[4.0], [4.0]])
+        both_present = (present @ self.pairs.abs() - 1).clamp(min=0)
+        offsets = xy @ self.pairs
+        bearings = offsets * both_present / ((offsets * offsets).sum(-2, keepdim=True) + _SOFTENING).sqrt()
+        values = values * values.new_tensor(_POINT_GAINS)
+        context = view.context.flatten(0, 1)[:, None] * values.new_tensor(_CONTEXT_GAINS)
         halves = torch.cat([values.flatten(-2), bearings.flatten(-2), context], -1)
         return list(halves.flatten(1).split([DESCRIPTOR_SIZE] * 2, 1))

@@ -13,21 +13,26 @@ from posewire_models.training.network.descriptor import DESCRIPTOR_SIZE, Descrip
 from posewire_models.training.network.view import View, unit
 from posewire_protocol.skeleton import JOINTS, PROPORTIONS
 
+_OUTPUTS = 6  # of each encoder
 _UPPER_JOINTS = JOINTS.index("LeftUpperLeg") - 1  # all between the hips and the legs
-_EXTRA_ENCODERS = 4  # root and velocity, up, contacts and proportions; all but one go with the lower body
+_UPPER_PROPORTIONS = PROPORTIONS.index("hips")  # those before this one
+_UPPER_ENCODERS = _UPPER_JOINTS + 1  # one more gives its proportions
+_LOWER_ENCODERS = len(JOINTS) - _UPPER_JOINTS + 3  # for the root, its velocity, up, contacts and proportions
+_INITIAL_GAINS = (1, 1, 0.1)  # of each layer; the small last one starts near the rest pose
+_KEPT_DEVIATION_EXPONENT = 0.35  # 0 would whiten the components, and 1 leave them as they are
 
 
 class Encoders(nn.Module):
-    """Independent two-layer networks on one shared input."""
+    """Independent two-layer networks on one input."""
 
     def __init__(self, count: int, size: int, width: int) -> None:
         super().__init__()
-        shapes = [(size, width), (width, width), (width, 6)]
-        gains = (1, 1, 0.1)
+        shapes = [(size, width), (width, width), (width, _OUTPUTS)]
         self.weights = nn.ParameterList(
-            gain * torch.randn(count, i, o) / i**0.5 for (i, o), gain in zip(shapes, gains, strict=True)
+            gain * torch.randn(count, fan_in, fan_out) / fan_in**0.5
+            for (fan_in, fan_out), gain in zip(shapes, _INITIAL_GAINS, strict=True)
         )
-        self.biases = nn.ParameterList(torch.zeros(count, 1, o) for _, o in shapes)
+        self.biases = nn.ParameterList(torch.zeros(count, 1, fan_out) for _, fan_out in shapes)
 
     def forward(self, features: Tensor) -> Tensor:
         """(rows, size) to (rows, 6 × count)."""
@@ -38,7 +43,7 @@ class Encoders(nn.Module):
         return ((hidden @ last).float() + self.biases[2]).transpose(0, 1).flatten(1)
 
 
-class Half(nn.Module):
+class HalfEnsemble(nn.Module):
     """One half of the body: its PCA and its encoders."""
 
     mean: Tensor
@@ -56,34 +61,38 @@ class Half(nn.Module):
         _, values, directions = torch.linalg.svd(descriptors - self.mean, full_matrices=False)
         count = self.components.shape[1]
         deviation = values[:count] / len(descriptors) ** 0.5 + 1e-3
-        self.components.copy_(directions[:count].T * unit(deviation**0.35) * count**0.5 / deviation)
+        self.components.copy_(directions[:count].T * unit(deviation**_KEPT_DEVIATION_EXPONENT) * count**0.5 / deviation)
 
-    def reduce(self, descriptors: Tensor) -> Tensor:
-        return (descriptors - self.mean) @ self.components
+    def forward(self, descriptors: Tensor, low_precision: bool) -> Tensor:
+        features = (descriptors - self.mean) @ self.components
+        with torch.autocast(descriptors.device.type, torch.bfloat16, enabled=low_precision):
+            return self.encoders(features.bfloat16() if low_precision else features)
 
 
 class Ensemble(nn.Module):
     def __init__(self, components: int, width: int) -> None:
         super().__init__()
         self.describe = Descriptor()
-        self.upper = Half(_UPPER_JOINTS + 1, components, width)
-        self.lower = Half(len(JOINTS) - _UPPER_JOINTS + _EXTRA_ENCODERS - 1, components, width)
+        self.upper = HalfEnsemble(_UPPER_ENCODERS, components, width)
+        self.lower = HalfEnsemble(_LOWER_ENCODERS, components, width)
 
     def fit_pca(self, points: Tensor, view: View) -> None:
-        for half, descriptors in zip((self.upper, self.lower), self.describe(points, view), strict=True):
-            half.fit_pca(descriptors)
+        upper, lower = self.describe(points, view)
+        self.upper.fit_pca(upper)
+        self.lower.fit_pca(lower)
 
     def forward(self, points: Tensor, view: View, low_precision: bool = False) -> tuple[Tensor, Tensor]:
         """Raw numbers for the body and for its proportions, each frame on its own."""
-        outputs = []
-        for half, descriptors in zip((self.upper, self.lower), self.describe(points, view), strict=True):
-            features = half.reduce(descriptors)
-            with torch.autocast(points.device.type, torch.bfloat16, enabled=low_precision):
-                raw = half.encoders(features.bfloat16() if low_precision else features)
-            outputs.append(raw.unflatten(0, points.shape[:2]))
-        upper, upper_proportions = outputs[0].split([6 * _UPPER_JOINTS, 6], -1)
-        rest = sum(RAW_SIZES) - 6 * (_UPPER_JOINTS + 1)
-        hips, lower, lower_proportions = outputs[1].split([6, rest, outputs[1].shape[-1] - 6 - rest], -1)
-        arms = PROPORTIONS.index("hips")  # proportions before this one belong to the upper body
-        proportions = torch.cat([upper_proportions[..., :arms], lower_proportions[..., : len(PROPORTIONS) - arms]], -1)
-        return torch.cat([hips, upper, lower], -1), proportions
+        upper, lower = self.describe(points, view)
+        upper = self.upper(upper, low_precision).unflatten(0, points.shape[:2])
+        lower = self.lower(lower, low_precision).unflatten(0, points.shape[:2])
+
+        upper_joints, upper_proportions = upper.split([_OUTPUTS * _UPPER_JOINTS, _OUTPUTS], -1)
+        remaining = sum(RAW_SIZES) - _OUTPUTS * (_UPPER_JOINTS + 1)  # the legs, and all that is no rotation
+        spare = _OUTPUTS * (_LOWER_ENCODERS - 1) - remaining
+        hips, legs_and_others, lower_proportions = lower.split([_OUTPUTS, remaining, spare], -1)
+        proportions = [
+            upper_proportions[..., :_UPPER_PROPORTIONS],
+            lower_proportions[..., : len(PROPORTIONS) - _UPPER_PROPORTIONS],
+        ]
+        return torch.cat([hips, upper_joints, legs_and_others], -1), torch.cat(proportions, -1)

@@ -1,4 +1,4 @@
-"""The canonical view: turn the camera to look straight at the person, and scale them to one size.
+"""The canonical view: rotate the camera to look straight at the person, and scale them to one size.
 
 After that the lens, the picture's shape and the person's place in it no longer matter.
 """
@@ -15,6 +15,13 @@ from posewire_models.inputs import POINTS
 # A cross product as matrices: the six components that each side gives, and how their products add up.
 _AXES = np.eye(3)
 _CROSS = _AXES[:, [1, 2, 0, 2, 0, 1]], _AXES[:, [2, 0, 1, 1, 2, 0]], np.vstack([_AXES, -_AXES])
+
+# How much each point counts in aiming and scaling the view. Those that most layouts lack hardly move it.
+_FACE_WEIGHT = 0.25
+_LIMB_WEIGHT = 1.0
+_OTHER_WEIGHT = 0.02
+_SMALLEST_SCALE = 0.005  # a body some 90 m away
+_NEAREST_DEPTH = 0.1  # of a ray, which keeps one at right angles to the view finite
 
 
 def unit(vectors: Tensor) -> Tensor:
@@ -44,7 +51,7 @@ CONTEXT_FEATURES = 8
 
 def project(rays: Tensor, axes: Tensor) -> Tensor:
     xy, z = (rays @ axes).split([2, 1], -1)
-    return xy / (-z).clamp(min=0.1)
+    return xy / (-z).clamp(min=_NEAREST_DEPTH)
 
 
 class CanonicalView(nn.Module):
@@ -52,8 +59,9 @@ class CanonicalView(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        weight = torch.full((len(POINTS), 1), 0.02)  # points that most layouts lack hardly move the view
-        weight[:5], weight[5:17] = 0.25, 1.0
+        weight = torch.full((len(POINTS), 1), _OTHER_WEIGHT)
+        weight[: POINTS.index("left_shoulder")] = _FACE_WEIGHT
+        weight[POINTS.index("left_shoulder") : POINTS.index("right_ankle") + 1] = _LIMB_WEIGHT
         self.register_buffer("weight", weight, persistent=False)
 
     def forward(self, points: Tensor, context: Tensor) -> View:
@@ -66,11 +74,11 @@ class CanonicalView(nn.Module):
         z, y, minus_x = orthonormal(back, hint)
         axes = torch.cat([-minus_x, y, z], -1).unflatten(-1, (3, 3)).mT
         xy = project(rays, axes)
-        scale = (xy.square() * weight).sum((-1, -2), keepdim=True).sqrt().clamp(min=0.005)
-        features = [
+        scale = (xy.square() * weight).sum((-1, -2), keepdim=True).sqrt().clamp(min=_SMALLEST_SCALE)
+        features = [  # each at about unit size
             3 * (hint * z).sum(-1, keepdim=True),  # how far the view looks down
             5 * scale[..., 0],  # how strong the perspective is
             context[..., inputs.UP_IS_MEASURED : inputs.TIME_STEP],
-            2 * z[..., :2],
+            2 * z[..., :2],  # where in the picture the person is
         ]
         return View(axes, scale, rays, xy / scale, present, torch.cat(features, -1))

@@ -2,37 +2,40 @@
 
 from itertools import pairwise
 
-import torch
 from torch import Tensor
 
+from posewire_models import pose_errors
 from posewire_models.poseformer import JOINT_LAYOUT
-from posewire_models.training import measures
+from posewire_models.training.losses import JointPairs, proportions_penalty
 from posewire_protocol.layouts import LAYOUTS
 
 
-def _spans(*chains: str) -> measures.Spans:
-    return [span for chain in chains for span in pairwise(map(LAYOUTS[JOINT_LAYOUT].index, chain.split()))]
+def _pairs_along(*chains: str) -> JointPairs:
+    return [pair for chain in chains for pair in pairwise(map(LAYOUTS[JOINT_LAYOUT].index, chain.split()))]
 
 
-_PENALISED = _spans("left_shoulder right_shoulder", "left_knee left_ankle", "right_knee right_ankle")
-_LIMBS = ("pelvis *_hip *_knee *_ankle", "neck *_shoulder *_elbow *_wrist")
-_BONES = _spans(
-    "pelvis spine neck nose head_top", *(c.replace("*", side) for c in _LIMBS for side in ("left", "right"))
+_PENALISED = _pairs_along("left_shoulder right_shoulder", "left_knee left_ankle", "right_knee right_ankle")
+_BONES = _pairs_along(
+    "pelvis spine neck nose head_top",
+    "pelvis left_hip left_knee left_ankle",
+    "pelvis right_hip right_knee right_ankle",
+    "neck left_shoulder left_elbow left_wrist",
+    "neck right_shoulder right_elbow right_wrist",
 )
 
 
 def loss(joints: Tensor, truth: Tensor, alpha: float) -> Tensor:
     """MPJPE plus `alpha` times the proportions penalty, in metres."""
-    penalty = measures.proportions_penalty(joints, truth, _PENALISED)
-    return (measures.mean_error(joints, truth) + alpha * penalty).mean()
+    mpjpe = (joints - truth).norm(dim=-1).mean(-1)
+    return (mpjpe + alpha * proportions_penalty(joints, truth, _PENALISED)).mean()
 
 
-@torch.no_grad()
 def errors_mm(joints: Tensor, truth: Tensor) -> dict[str, float]:
+    predicted, true = (tensor.detach().cpu().numpy() for tensor in (joints, truth))
     errors = {
-        "mpjpe": measures.mean_error(joints, truth),
-        "p_mpjpe": measures.aligned_error(joints, truth),
-        "bones": measures.length_errors(joints, truth, _BONES).abs(),
-        "penalised": measures.length_errors(joints, truth, _PENALISED).abs(),
+        "mpjpe": pose_errors.distances(predicted, true),
+        "p_mpjpe": pose_errors.distances(pose_errors.aligned(predicted, true), true),
+        "bones": pose_errors.bone_errors(predicted, true, _BONES),
+        "penalised": pose_errors.bone_errors(predicted, true, _PENALISED),
     }
-    return {name: round(1000 * error.mean().item(), 2) for name, error in errors.items()}
+    return {name: round(1000 * float(error.mean()), 2) for name, error in errors.items()}

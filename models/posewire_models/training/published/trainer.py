@@ -1,5 +1,7 @@
 """Train PoseFormer with the proportions penalty."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,75 +11,83 @@ import torch
 from rich.progress import Progress
 from torch import nn
 
-from posewire_models.poseformer import POSEFORMER_FILE
-from posewire_models.training import hardware, sources
+from posewire_models.poseformer import LAYOUT_KEY, POSEFORMER_FILE
+from posewire_models.training import hardware, onnx_files, out_folder, sources
+from posewire_models.training.checkpoint import CHECKPOINT_FILE, read_checkpoint
 from posewire_models.training.data import corpus
-from posewire_models.training.data.recording import Recording
-from posewire_models.training.onnx_files import write_onnx
-from posewire_models.training.plan import POSEFORMER_EPOCHS, PoseFormerPlan, write_record
+from posewire_models.training.data.corpus import Source
+from posewire_models.training.data.h36m_takes import H36mTake
+from posewire_models.training.plan import POSEFORMER_EPOCHS, PoseFormerPlan
 from posewire_models.training.published import objective
-from posewire_models.training.published.network import JOINTS, PoseFormerNetwork, Shape
-from posewire_models.training.published.windows import FilmedWindows, RecordedWindows, Windows
-from posewire_models.training.run import CHECKPOINT, Batch, Run, Stage, as_tensors
+from posewire_models.training.published.network import JOINTS, PoseFormerNetwork, PoseFormerShape
+from posewire_models.training.published.windows import FilmedWindows, RecordedWindows, WindowBatch, Windows
+from posewire_models.training.run import TrainingRun, TrainingStage
 from posewire_protocol.errors import InputError
 
-_WEIGHT_DECAY, _DECAY_AN_EPOCH = 0.1, 0.98
+_WEIGHT_DECAY = 0.1
+_RATE_DECAY_AN_EPOCH = 0.98
 _VALIDATION_BATCHES = 8
 
 
 def train(
-    motion: sources.Motion, out: Path, plan: PoseFormerPlan, progress: Progress, threads: int | None = None
+    motion: Sequence[Source], out: Path, plan: PoseFormerPlan, progress: Progress, threads: int | None = None
 ) -> dict[str, float]:
     """Train on `motion`, or carry on from `out`'s checkpoint, and export to `out`. Returns any held-out errors."""
-    data, device = sources.split(motion, plan.hold_out), hardware.prepare(threads)
-    network, low_precision = _starting_network(plan).to(device), hardware.has_fast_bfloat16(device)
-    run = Run(network, out, asdict(plan) | {"files": data.digest}, progress)
-    windows, held = _windows(data.train, progress), _windows(data.held, progress) if data.held else None
-    epoch = -(-windows.count // plan.batch)
+    data = sources.split(motion, plan.hold_out)
+    out_folder.make_folder(out)
+    out_folder.check_record_replaceable(out)
+    onnx_files.check_model_replaceable(out / POSEFORMER_FILE, LAYOUT_KEY)
+    device = hardware.prepare(threads)
+    low_precision = hardware.has_fast_bfloat16(device)
+    network = _starting_network(plan).to(device)
+    run = TrainingRun(network, out, asdict(plan) | {"files": data.digest}, progress)
+    windows = _windows(data.train, progress)
+    held_out = _windows(data.held_out, progress) if data.held_out else None
+    steps_an_epoch = math.ceil(windows.count / plan.batch)
 
-    def batch(step: int, source: Windows = windows) -> Batch:
-        return as_tensors(source.draw(np.random.default_rng([plan.seed, step]), plan.batch, plan.frames), device)
+    def draw(step: int, source: Windows = windows) -> WindowBatch:
+        return source.draw(np.random.default_rng([plan.seed, step]), plan.batch, plan.frames).to(device)
 
     @torch.no_grad()
     def held_out_errors() -> dict[str, float]:
-        if held is None:
+        if held_out is None:
             return {}
-        batches = [batch(number, held) for number in range(_VALIDATION_BATCHES)]
-        joints = torch.cat([network.eval()(own["points"]) for own in batches])
+        batches = [draw(number, held_out) for number in range(_VALIDATION_BATCHES)]
+        joints = torch.cat([network.eval()(batch.points) for batch in batches])
         network.train()
-        return objective.errors_mm(joints, torch.cat([own["joints"] for own in batches]))
+        return objective.errors_mm(joints, torch.cat([batch.joints for batch in batches]))
 
-    stage = Stage(
+    stage = TrainingStage[WindowBatch](
         "PoseFormer",
-        POSEFORMER_EPOCHS * epoch if plan.steps is None else plan.steps,
+        POSEFORMER_EPOCHS * steps_an_epoch if plan.steps is None else plan.steps,
         _AdamW(network),
-        batch,
-        loss=lambda own: objective.loss(network(own["points"], low_precision), own["joints"], plan.alpha),
-        rate=lambda step: plan.rate * _DECAY_AN_EPOCH ** ((step - 1) // epoch),
-        held_out_error=(lambda: held_out_errors()["mpjpe"]) if held else None,
+        batch=draw,
+        loss=lambda batch: objective.loss(network(batch.points, low_precision), batch.joints, plan.alpha),
+        rate=lambda step: plan.rate * _RATE_DECAY_AN_EPOCH ** ((step - 1) // steps_an_epoch),
+        held_out_error=(lambda: held_out_errors()["mpjpe"]) if held_out else None,
     )
     run.train(stage)
     scores = held_out_errors()
-    write_onnx(network, torch.zeros(2, plan.frames, JOINTS, 2), out / POSEFORMER_FILE, layout=windows.layout)
-    write_record(out, plan, scores)
+    example = torch.zeros(2, plan.frames, JOINTS, 2)
+    onnx_files.write_onnx(network, example, out / POSEFORMER_FILE, **{LAYOUT_KEY: windows.layout})
+    out_folder.write_record(out, plan, scores)
     return scores
 
 
 def _starting_network(plan: PoseFormerPlan) -> PoseFormerNetwork:
     torch.manual_seed(plan.seed)
-    network = PoseFormerNetwork(Shape(plan.frames))
+    network = PoseFormerNetwork(PoseFormerShape(plan.frames))
     if plan.start_from:
-        path = Path(plan.start_from) / CHECKPOINT
-        earlier = torch.load(path, "cpu", weights_only=True) if path.is_file() else {"asked": {}}
-        if earlier["asked"].get("frames") != plan.frames:
+        earlier = read_checkpoint(Path(plan.start_from) / CHECKPOINT_FILE)
+        if earlier is None or earlier.asked.get("frames") != plan.frames:
             raise InputError(f"--start-from must be a folder written by `posewire train --poseformer {plan.frames}`")
-        network.load_state_dict(earlier["weights"])
+        network.load_state_dict(earlier.weights)
     return network
 
 
-def _windows(chosen: list[Path | Recording], progress: Progress) -> Windows:
-    if recordings := [source for source in chosen if isinstance(source, Recording)]:
-        return RecordedWindows(recordings)
+def _windows(chosen: list[Source], progress: Progress) -> Windows:
+    if takes := [source for source in chosen if isinstance(source, H36mTake)]:
+        return RecordedWindows(takes)
     return FilmedWindows(corpus.load(progress.track(chosen, description="Reading motion")))
 
 

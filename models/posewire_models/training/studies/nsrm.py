@@ -1,17 +1,20 @@
 """MocapNET's data: one figure at random places and headings, as 323 inputs for each half, with its BVH channels."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from posewire_models.training.data.clip import Clip
+from posewire_models.training.data.clip import TrainingClip
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, apply
 from posewire_protocol.rotations import matrix_from_euler, matrix_from_xyzw, zxy_from_matrix
 from posewire_protocol.skeleton import JOINTS, SIDES
 
-INPUTS = 2 * 17 + 17 * 17
+POINTS_A_HALF = 17
+INPUTS = 2 * POINTS_A_HALF + POINTS_A_HALF**2
+HEADING_CHANNEL = 5  # the root's rotation about Y
 
 
 def _both(*names: str) -> list[str]:
@@ -19,7 +22,7 @@ def _both(*names: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Half:
+class BodyHalf:
     points: list[str]  # 17 of them; "a+b" is midway. The first two give the upright direction
     joints: list[str]  # whose three rotation channels it regresses
     has_position: bool = False
@@ -33,7 +36,7 @@ class Half:
 
 # Encoders are independent, so those of the head, hands and feet, which move no scored joint, are left out.
 HALVES = {
-    "upper": Half(
+    "upper": BodyHalf(
         [
             *("Hips", "Neck", "Head"),
             *_both("*UpperArm", "*LowerArm", "*Hand", "*UpperLeg"),
@@ -42,7 +45,7 @@ HALVES = {
         ["Hips", "Spine", "Chest", "UpperChest", *_both("*Shoulder", "*UpperArm", "*LowerArm")],
         has_position=True,
     ),
-    "lower": Half(
+    "lower": BodyHalf(
         [
             *("Hips", "Neck", "Hips+Neck"),
             *_both("*UpperLeg", "*LowerLeg", "*Foot", "*Toes"),
@@ -56,12 +59,18 @@ SCORED = [
 ]
 
 _FOCAL = np.array([0.8, 0.8 * 16 / 9], np.float32)  # in widths and heights of a 16:9 picture
-_NEAREST_M, _FURTHEST_M, _TILT = 3.0, 6.0, np.radians(15)
+_DISTANCES_M = (3.0, 6.0)
+_MOST_TILT = np.radians(15)
+_MARGIN_M = 1  # between the hips and the picture's edge
 _AT_ONCE = 10_000
 
 
-def draw(rng: Generator, clips: list[Clip], count: int) -> tuple[dict[str, Array], Array]:
-    """Each half's inputs (count, 323), and BVH frames (count, 69) in metres and radians, in the camera's frame."""
+class Samples(NamedTuple):
+    inputs: dict[str, Array]  # (count, 323) for each half
+    channels: Array  # (count, 69) BVH frames in metres and radians, in the camera's frame
+
+
+def draw(rng: Generator, clips: list[TrainingClip], count: int) -> Samples:
     poses = np.concatenate([clip.xyzw for clip in clips])
     inputs = {name: np.empty((count, INPUTS), np.float32) for name in HALVES}
     channels = np.empty((count, 3 + 3 * len(JOINTS)), np.float32)
@@ -69,17 +78,17 @@ def draw(rng: Generator, clips: list[Clip], count: int) -> tuple[dict[str, Array
     for start in range(0, count, _AT_ONCE):
         part = slice(start, start + _AT_ONCE)
         local = matrix_from_xyzw(poses[order[part]])
-        turn = rng.uniform(-1, 1, (len(local), 3)) * (_TILT, _TILT, np.pi)
-        local[:, 0] = matrix_from_euler("ZXY", turn) @ local[:, 0]
-        depth = rng.uniform(_NEAREST_M, _FURTHEST_M, (len(local), 1))
-        across = rng.uniform(-1, 1, (len(local), 2)) * (depth / _FOCAL / 2 - 1)  # keeps a metre inside the picture
+        angles = rng.uniform(-1, 1, (len(local), 3)) * (_MOST_TILT, _MOST_TILT, np.pi)
+        local[:, 0] = matrix_from_euler("ZXY", angles) @ local[:, 0]
+        depth = rng.uniform(*_DISTANCES_M, (len(local), 1))
+        across = rng.uniform(-1, 1, (len(local), 2)) * (depth / _FOCAL / 2 - _MARGIN_M)
         root = np.hstack([across, -depth]).astype(np.float32)
         joints = _positions(local) + root[:, None]
         picture = joints[..., :2] / -joints[..., 2:] * _FOCAL
         channels[part] = np.hstack([root, zxy_from_matrix(local).reshape(len(local), -1)])
         for name, half in HALVES.items():
             inputs[name][part] = describe(_mix(half.points) @ picture)
-    return inputs, channels
+    return Samples(inputs, channels)
 
 
 def describe(points: Array) -> Array:
@@ -103,5 +112,5 @@ def _positions(local: Array) -> Array:
 
 def _mix(points: list[str]) -> Array:
     """(points, joints): each point as a mean of joints."""
-    shares = np.array([[joint in point.split("+") for joint in JOINTS] for point in points], np.float32)
-    return shares / shares.sum(1, keepdims=True)
+    weights = np.array([[joint in point.split("+") for joint in JOINTS] for point in points], np.float32)
+    return weights / weights.sum(1, keepdims=True)

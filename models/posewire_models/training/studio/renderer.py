@@ -1,4 +1,4 @@
-"""Draw a figure with OpenGL in front of a random backdrop, with a cheap camera's blur and noise."""
+"""Draw a character with OpenGL in front of a random backdrop, with a cheap camera's blur and noise."""
 
 from typing import Any
 
@@ -6,8 +6,14 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from posewire_models.training.studio.figure import Figure, normals
+from posewire_models.training.studio.characters import Character, normals
 from posewire_protocol.arrays import Array, unit
+
+_WEAVE_RAD_PER_M = 50  # the spatial frequency of the cloth's pattern
+_AMBIENT_RANGE = (0.35, 0.85)
+_RECTANGLE_COUNTS = (3, 30)
+_GRAIN_LEVELS = (2, 14)
+_BLUR_RANGE_PX = (0.55, 1.2)
 
 _VERTEX_SHADER = """#version 330
 uniform vec2 zoom;
@@ -55,30 +61,35 @@ class Renderer:
     def new_scene(self, rng: Generator, up: Array) -> None:
         """Choose light, backdrop and picture quality. `up` is in the camera's frame."""
         light = unit(up + rng.normal((0, 0, 0.6), 0.6))
-        for name, value in {"light": light, "weave": rng.normal(0, 50, 3), "ambient": rng.uniform(0.35, 0.85)}.items():
-            self._program[name] = value
+        self._program["light"] = light
+        self._program["weave"] = rng.normal(0, _WEAVE_RAD_PER_M, 3)
+        self._program["ambient"] = rng.uniform(*_AMBIENT_RANGE)
+
+        # A smooth wall, with rectangles for furniture. Colours are out of 255.
         width, height = self._size
         tints = rng.uniform(50, 220, (4, 3, 1)) + rng.normal(0, 18, (4, 3, 3))
         self._backdrop = cv2.resize(tints.clip(0, 255).astype(np.uint8), self._size, interpolation=cv2.INTER_CUBIC)
-        for _ in range(rng.integers(3, 30)):
-            corner, span = rng.uniform(-0.1, 1, 2) * self._size, rng.exponential(0.12, 2) * self._size
+        for _ in range(rng.integers(*_RECTANGLE_COUNTS)):
+            corner = rng.uniform(-0.1, 1, 2) * self._size
+            span = rng.exponential(0.12, 2) * self._size
             colour = rng.uniform(20, 240) + rng.normal(0, 25, 3)
             cv2.rectangle(self._backdrop, tuple(np.r_[corner, span].astype(int)), colour.tolist(), -1)
-        self._grain = rng.integers(0, rng.integers(2, 14), (2 * height, width, 3), np.uint8)
-        self._blur = rng.uniform(0.55, 1.2)
+        self._grain = rng.integers(0, rng.integers(*_GRAIN_LEVELS), (2 * height, width, 3), np.uint8)
+        self._blur = rng.uniform(*_BLUR_RANGE_PX)
 
-    def draw(self, rng: Generator, figure: Figure, world: Array, joints: Array, focal_px: float) -> Array:
-        """A BGR picture of the figure, posed in the camera's frame."""
-        vertices = figure.pose(world, joints)
-        data = np.hstack([vertices, normals(vertices, figure.faces), figure.from_head, figure.colours])
-        buffers = self._gl.buffer(data.astype("f4")), self._gl.buffer(np.ascontiguousarray(figure.faces, "i4"))
-        layout = [(buffers[0], "3f 3f 3f 4f", "position", "normal", "from_head", "colour")]
-        mesh = self._gl.vertex_array(self._program, layout, buffers[1])
+    def draw(self, rng: Generator, character: Character, world: Array, joints: Array, focal_px: float) -> Array:
+        """A BGR picture of the character, posed in the camera's frame."""
+        vertices = character.pose(world, joints)
+        data = np.hstack([vertices, normals(vertices, character.faces), character.from_head, character.colours])
+        vertex_buffer = self._gl.buffer(data.astype("f4"))
+        index_buffer = self._gl.buffer(np.ascontiguousarray(character.faces, "i4"))
+        layout = [(vertex_buffer, "3f 3f 3f 4f", "position", "normal", "from_head", "colour")]
+        mesh = self._gl.vertex_array(self._program, layout, index_buffer)
         self._program["zoom"] = 2 * focal_px / np.array(self._size)
         self._target.use()
         self._target.clear()
         mesh.render()
-        for resource in (mesh, *buffers):
+        for resource in (mesh, vertex_buffer, index_buffer):
             resource.release()
         drawn = np.frombuffer(self._target.read(components=4), np.uint8).reshape(*self._size[::-1], 4)
         picture = cv2.copyTo(cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR), drawn[..., 3].copy(), self._backdrop.copy())
