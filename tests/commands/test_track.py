@@ -1,5 +1,6 @@
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -85,6 +86,25 @@ def test_uneven_frames_are_resampled_to_true_speed():
     motion = bvh.parse(as_bvh(poses))
     assert (len(motion.rotations), motion.frame_time) == (121, pytest.approx(1 / 30))
     assert motion.translations[90, 0, 1] / 100 == pytest.approx(poses[70].root[1], abs=0.02)
+
+
+def test_a_motion_keeps_the_joints_that_its_poses_have():
+    poses = track_demo(frames=DEMO["keypoints"][:5])
+    parents = (*skeleton.PARENTS, skeleton.JOINTS.index("LeftHand"))
+    tree = skeleton.JointTree((*skeleton.JOINTS, "Finger"), parents, skeleton.END_SITES | {"Finger": (0.02, 0, 0)})
+    with_finger = [
+        replace(
+            pose,
+            tree=tree,
+            rotations=np.vstack([pose.rotations, (0, 0, 0, 1)]),
+            offsets=np.vstack([pose.offsets, (0.09, 0, 0)]),
+        )
+        for pose in poses
+    ]
+    body, more = bvh.parse(as_bvh(poses)), bvh.parse(as_bvh(with_finger))
+    finger = more.names.index("Finger")
+    assert_allclose(more.offsets[finger], (9, 0, 0))
+    assert_allclose(np.delete(more.world()[1], finger, 1), body.world()[1], atol=0.01)
 
 
 def test_turning_round_twice_has_no_euler_jumps():

@@ -1,6 +1,7 @@
 """A video's frames are those that a player shows, and a file that is not whole says so."""
 
 import re
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose
 from helpers.server import posewire
 from helpers.video_files import FPS, cut_off, encode, encode_in_parts
 from posewire import InputError
+from posewire.commands import stream
 from posewire.files.video import Video
 from posewire_protocol import bvh
 
@@ -108,6 +110,14 @@ def test_stream_says_that_a_file_is_cut_off(server, room, detector, tmp_path):
     result = posewire("stream", path, "--url", server.url, "--room", room)
     assert "a.mkv: it is cut off" in result.stderr
     assert f"Sent {len(list(Video(path)))} frames" in result.stderr
+
+
+def test_stream_sends_each_picture_in_its_own_shape(tmp_path):
+    video = Video(encode_in_parts(tmp_path / "a.ts", [[disc(720, 1600)], [disc(640, 288)]]))
+    sent = [(t, stream._jpeg(image)) for t, image in islice(stream._video_frames(video, loop=True), 3)]
+    shapes = [cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape[:2] for _, jpeg in sent]
+    assert shapes == [(1280, 576), (288, 640), (1280, 576)]
+    assert_allclose([t for t, _ in sent], np.arange(3) / FPS, atol=1e-3)
 
 
 def test_what_is_no_video_is_named(tmp_path):

@@ -15,20 +15,23 @@ from posewire_protocol.errors import InputError
 from posewire_protocol.resampling import Resampling
 from posewire_protocol.rotations import matrix_from_xyzw
 
-_STORED_JOINTS = 22  # part of the format, whatever the skeleton comes to have
+
+def _frame_type(joint_count: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("t", "<f8"),
+            ("tracked", "?"),
+            ("fused", "?"),
+            ("root", "<f4", 3),
+            ("rotations", "<f4", (joint_count, 4)),
+            ("offsets", "<f4", (joint_count, 3)),
+            ("contacts", "<f4", 2),
+        ]
+    )
+
 
 # A pose as it is stored. Recordings are files of these, so a change needs a new `recording.VERSION`.
-FRAME = np.dtype(
-    [
-        ("t", "<f8"),
-        ("tracked", "?"),
-        ("fused", "?"),
-        ("root", "<f4", 3),
-        ("rotations", "<f4", (_STORED_JOINTS, 4)),
-        ("offsets", "<f4", (_STORED_JOINTS, 3)),
-        ("contacts", "<f4", 2),
-    ]
-)
+FRAME = _frame_type(joint_count=22)
 
 _LIFTED_FOOT_WEIGHT = 0.05  # beside 1 for a planted foot; it leaves something to go by in a jump
 _STEADY_WITHIN_STEPS = 0.25  # frames this close to even times are kept as they are
@@ -51,23 +54,24 @@ class Motion:
 
     @classmethod
     def from_poses(cls, poses: Sequence[Pose]) -> Self:
-        return cls.from_frames(as_frames(poses))
+        tree = poses[0].tree if poses else skeleton.BODY
+        return cls.from_frames(as_frames(poses, _frame_type(len(tree.names))), tree)
 
     @classmethod
-    def from_frames(cls, frames: Array) -> Self:
-        """From an array of FRAME, such as a recording. Those hold the joints of `skeleton.BODY`."""
+    def from_frames(cls, frames: Array, tree: skeleton.JointTree = skeleton.BODY) -> Self:
+        """From an array of FRAME, such as a recording."""
         tracked = frames[frames["tracked"]]
         if not len(tracked):
             raise InputError(f"nobody was found in any of its {len(frames)} frames")
         offsets = np.median(tracked["offsets"][len(tracked) // 2 :], axis=0)  # bone lengths have settled by then
-        root = _root_for(offsets, tracked)
+        root = _root_for(offsets, tracked, tree)
 
         times = frames["t"]
         nearest_tracked = np.interp(times, tracked["t"], np.arange(len(tracked))).round().astype(int)
         even_times = _even_times(times)
         resampling = Resampling.between(times, even_times)
         return cls(
-            tree=skeleton.BODY,
+            tree=tree,
             offsets=offsets,
             root=resampling.linear(root[nearest_tracked]),
             rotations=resampling.quaternions(tracked["rotations"][nearest_tracked]),
@@ -75,24 +79,24 @@ class Motion:
         )
 
 
-def as_frames(poses: Sequence[Pose]) -> Array:
+def as_frames(poses: Sequence[Pose], frame_type: np.dtype[np.void] = FRAME) -> Array:
     """The poses as an array of FRAME."""
-    frames = np.zeros(len(poses), FRAME)
+    frames = np.zeros(len(poses), frame_type)
     if poses:
-        for name in FRAME.names or ():
+        for name in frame_type.names or ():
             frames[name] = [getattr(pose, name) for pose in poses]
     return frames
 
 
-def _root_for(offsets: Array, frames: Array) -> Array:
+def _root_for(offsets: Array, frames: Array, tree: skeleton.JointTree) -> Array:
     """Each frame's root (frames, 3) for a body with these offsets in place of the frame's own.
 
     Other bone lengths would move the feet, so the root moves instead, and the planted ones stay where they were.
     With a headset, the head and hands have as good a claim to stay.
     """
-    world_rotations = skeleton.world_from_local(matrix_from_xyzw(frames["rotations"]))
-    displacements = skeleton.positions(world_rotations, offsets - frames["offsets"])
-    anchors = [*skeleton.pair("Foot"), *WORN_ON]
+    world_rotations = skeleton.world_from_local(matrix_from_xyzw(frames["rotations"]), tree.parents)
+    displacements = skeleton.positions(world_rotations, offsets - frames["offsets"], tree)
+    anchors = [tree.names.index(skeleton.JOINTS[joint]) for joint in (*skeleton.pair("Foot"), *WORN_ON)]
     foot_weights = frames["contacts"] + _LIFTED_FOOT_WEIGHT
     device_weights = np.outer(frames["fused"], np.ones(len(WORN_ON)))
     weights = np.hstack([foot_weights, device_weights])[..., None]
