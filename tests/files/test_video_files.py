@@ -113,7 +113,7 @@ def test_stream_says_that_a_file_is_cut_off(server, room, detector, tmp_path):
 
 
 def test_stream_sends_each_picture_in_its_own_shape(tmp_path):
-    video = Video(encode_in_parts(tmp_path / "a.ts", [[disc(720, 1600)], [disc(640, 288)]]))
+    video = Video(encode_in_parts(tmp_path / "a.mkv", [[disc(720, 1600)], [disc(640, 288)]]))
     sent = [(t, stream._jpeg(image)) for t, image in islice(stream._video_frames(video, loop=True), 3)]
     shapes = [cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape[:2] for _, jpeg in sent]
     assert shapes == [(1280, 576), (288, 640), (1280, 576)]
