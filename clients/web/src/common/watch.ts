@@ -3,6 +3,7 @@ import { call, everySecond, roomPath } from "./api";
 import { clearOutageReports } from "./dom";
 import { Link } from "./link";
 import { type RoomState, roomState } from "./room-state";
+import { CONNECTING } from "./trouble";
 
 const STALE_MS = 2000; // a pose this old says nothing of the present
 const POLL_PATIENCE_MS = 5000; // how long a server that has hung may still be shown as it last was
@@ -52,7 +53,7 @@ export class Watch {
   get state(): RoomState {
     const isFresh = this.latest && performance.now() - this.latest.arrivedMs < STALE_MS;
     return roomState({
-      trouble: this.link.trouble,
+      trouble: this.link.trouble ?? (this.socketStatus ? undefined : CONNECTING),
       pose: isFresh ? this.latest?.pose : undefined,
       hasCamera: this.socketStatus?.camera ?? false,
       isAligning: this.status?.fusion === "aligning",

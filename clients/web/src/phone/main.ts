@@ -78,7 +78,10 @@ element("start").onclick = () => start();
 element("retake").onclick = () => start();
 element("stop").onclick = stop;
 cameras.onchange = () => start(cameras.value || undefined);
-navigator.mediaDevices?.addEventListener("devicechange", () => showCameras(filming?.feed.settings.deviceId));
+navigator.mediaDevices?.addEventListener("devicechange", () => {
+  setText("problem", ""); // it may have been that there was no camera
+  showCameras(filming?.feed.settings.deviceId);
+});
 element<HTMLAnchorElement>("watch").search = location.search;
 
 setInterval(refresh, REFRESH_MS);
