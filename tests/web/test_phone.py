@@ -1,3 +1,5 @@
+import socket
+
 import cv2
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from playwright.sync_api import expect
 
 from helpers.browser import Traffic, opened, pair_by_qr, screenshot, state_is, until
 from helpers.relay import relay_to
+from helpers.server import running_server
 from posewire_models.inputs import POINTS
 
 _LEAN_BACK = (
@@ -164,6 +167,22 @@ def test_only_a_tap_takes_a_room_and_a_phone_that_loses_its_room_stops_filming(p
         state_is(page, "Not paired")
         assert not page.evaluate(_IS_FILMING)
         expect(page.get_by_role("link", name="Pair again")).to_be_visible()
+
+
+def test_a_detector_that_is_slow_to_download_or_fails_to_is_named_as_the_cause(phone_browser, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as slow_index:
+        index_url = f"http://127.0.0.1:{slow_index.getsockname()[1]}/simple/"
+        with (
+            running_server(env={"POSEWIRE_CACHE_DIR": str(tmp_path), "PIP_INDEX_URL": index_url}) as server,
+            opened(phone_browser, (200, 360), permissions=["camera"]) as page,
+        ):
+            page.goto(f"{server.url}/phone")
+            start(page)
+            state_is(page, "Please wait")
+            slow_index.close()
+            state_is(page, "No detector")
+            page.wait_for_timeout(600)  # the refusal must outlast the status that follows it
+            assert "download" in page.inner_text("#advice")
 
 
 def test_a_browser_that_refuses_the_socket_is_offered_the_certificate(phone_browser, lan, invitation):

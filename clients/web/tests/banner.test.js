@@ -40,7 +40,7 @@ test("feet are cut off as soon as there is no room for them below the ankles", (
 
 test("somebody partly out at the side is sent towards the middle, in their own left and right", () => {
   assert.equal(wordsFor(0.1, 0.9, { x: 0.99 }), "Move right");
-  assert.equal(wordsFor(0.1, 0.9, { x: 0.92 }), "Move right"); // as the detector squeezes them in
+  assert.equal(wordsFor(0.1, 0.9, { x: 0.89 }), "Move right"); // as the detector squeezes them in
   assert.equal(wordsFor(0.1, 0.9, { x: 0.08 }), "Move left");
   assert.equal(wordsFor(0.2, 0.8, { x: 0.88, without: ["left_shoulder"] }), "Move right");
   assert.equal(wordsFor(0.5, 1.1, { x: 0.7, isLying: true }), "Move right");
@@ -60,6 +60,12 @@ test("one bad frame does not change the advice", () => {
   assert.equal(adviser.advice, undefined);
   adviser.update(undefined, 1000);
   assert.equal(adviser.advice.words, "Step in");
+});
+
+test("nor does one good frame in many keep the screen green", () => {
+  const adviser = new Adviser();
+  for (let frame = 0; frame < 60; frame++) adviser.update(person(0.1, frame % 10 ? 1.1 : 0.9), 33 * frame);
+  assert.equal(adviser.advice.words, "Step back");
 });
 
 const WELL = { camera: "live", isDownloading: false, answers: "flowing" };
@@ -83,5 +89,6 @@ test("the screen is green only while a whole body's poses come back", () => {
 
 test("the WiFi is not blamed for a download or a camera", () => {
   assert.match(bannerFor({ ...WELL, answers: "overdue", isDownloading: true }).detail, /downloading/);
+  assert.match(bannerFor({ ...WELL, trouble: { kind: "refused" }, isDownloading: true }).detail, /downloading/);
   assert.doesNotMatch(bannerFor({ ...WELL, answers: "overdue", camera: "paused" }).detail, /WiFi/);
 });

@@ -91,7 +91,8 @@ export class Link {
   private receive(message: Message): void {
     this.silentTicks = undefined;
     this.patienceTicks = SILENT_TICKS;
-    this.trouble = message.type === "error" ? troubleFrom(message) : undefined;
+    if (message.type === "error") this.trouble = troubleFrom(message);
+    else if (message.type !== "status") this.trouble = undefined; // a status comes even while every frame is refused
     if (this.trouble?.kind === "replaced") this.close();
     this.listener.received(message);
   }

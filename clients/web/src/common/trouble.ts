@@ -39,9 +39,8 @@ export function troubleFrom({ code, message }: ErrorMessage): Trouble | undefine
   if (code === "idle") return undefined; // the socket is closed, and opens again
   if (code === "revoked") return UNPAIRED;
   const cure = `${message.charAt(0).toUpperCase()}${message.slice(1)}${message.endsWith(".") ? "" : "."}`;
-  return code === "replaced"
-    ? { kind: "replaced", title: "Replaced", cure }
-    : { kind: "refused", title: "Refused", cure };
+  if (code === "replaced") return { kind: "replaced", title: "Replaced", cure };
+  return { kind: "refused", title: code === "no_detector" ? "No detector" : "Refused", cure };
 }
 
 /** Ask the server what keeps this browser out of a room, if anything does. */

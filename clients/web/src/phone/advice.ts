@@ -22,12 +22,14 @@ const ADVICE = {
 
 const HEAD = ["nose", ...bothSides("ear")];
 const ANKLES = bothSides("ankle");
-const TRUNK_AND_LEGS = [...bothSides("shoulder", "hip", "knee"), ...ANKLES]; // arms may wave out of the picture
+const TRUNK = bothSides("shoulder", "hip");
+const TRUNK_AND_LEGS = [...TRUNK, ...bothSides("knee"), ...ANKLES]; // arms may wave out of the picture
 
 // The detector squeezes a body that is cut off into the picture, and is sure of it. So a point that is nearer to an
 // edge than the flesh around it reaches counts as outside. These are fractions of the body's length in the picture.
 const FOOT_BELOW_ANKLE = 0.08;
 const FLESH_BESIDE_JOINT = 0.05;
+const ARM_BESIDE_SPINE = 0.2;
 
 // Fractions of the picture.
 const ROOM_TO_TILT = 0.3; // with this much to spare at the other end, tilting the camera is enough
@@ -36,7 +38,7 @@ const HEAD_LOST_WITHIN = 0.25; // and likewise a head, by the top
 const SMALLEST_BODY = 0.22; // somebody who squats far away is not much less
 
 const LYING_ASPECT = 2.5; // head and shoulders alone are up to twice as wide as they are high
-const STEADY_MS = 700; // longer than a kick or a missed detection
+const VOTE_OVER_MS = 1400; // half of this is longer than a kick or a missed detection
 
 /** The room between some points and each edge of their picture, and the longer side of their box, in pixels. */
 function margins(points: ImagePoint[], { width, height }: Detection) {
@@ -60,8 +62,10 @@ export function adviceFor(detection: Detection | undefined): Advice | undefined 
   if (!body.length) return ADVICE.nobody;
   const { left, right, top, bottom, length, isLying } = margins(body, detection);
 
-  const isAtLeft = left < FLESH_BESIDE_JOINT * length;
-  const isAtRight = right < FLESH_BESIDE_JOINT * length;
+  const trunk = found(TRUNK);
+  const spineX = trunk.length ? trunk.reduce((sum, { x }) => sum + x, 0) / trunk.length : width / 2;
+  const isAtLeft = left < FLESH_BESIDE_JOINT * length || spineX < ARM_BESIDE_SPINE * length;
+  const isAtRight = right < FLESH_BESIDE_JOINT * length || width - spineX < ARM_BESIDE_SPINE * length;
   const sideways = left < right ? ADVICE.cutAtLeft : ADVICE.cutAtRight;
   if (isAtLeft && isAtRight) return ADVICE.tooLarge;
   const isPartMissing = !found(HEAD).length || found(TRUNK_AND_LEGS).length < TRUNK_AND_LEGS.length;
@@ -78,16 +82,16 @@ export function adviceFor(detection: Detection | undefined): Advice | undefined 
   return length < SMALLEST_BODY * Math.min(width, height) ? ADVICE.tooSmall : undefined;
 }
 
-/** Advice that does not flicker: it changes once the old advice has been wrong for a while. */
+/** Advice that does not flicker: that of most recent pictures, by majority vote. */
 export class Adviser {
   advice: Advice | undefined = ADVICE.nobody;
-  private lastRightMs: number | undefined;
+  private votes: { advice: Advice | undefined; timeMs: number }[] = [];
 
   update(detection: Detection | undefined, nowMs: number): void {
-    const advice = adviceFor(detection);
-    const wasRightLately = this.lastRightMs !== undefined && nowMs - this.lastRightMs <= STEADY_MS;
-    if (advice !== this.advice && wasRightLately) return;
-    this.advice = advice;
-    this.lastRightMs = nowMs;
+    const newest = adviceFor(detection);
+    this.votes = this.votes.filter(({ timeMs }) => nowMs - timeMs < VOTE_OVER_MS);
+    this.votes.push({ advice: newest, timeMs: nowMs });
+    const votesFor = (candidate: Advice | undefined) => this.votes.filter(({ advice }) => advice === candidate).length;
+    if (votesFor(newest) > votesFor(this.advice)) this.advice = newest;
   }
 }

@@ -32,7 +32,8 @@ export function bannerFor({ trouble, camera, isDownloading, answers, advice }: F
   if (camera === "paused") {
     return { words: "No picture", detail: "The camera gives no pictures. Close other apps that use it.", tone: "bad" };
   }
-  if (trouble) return bannerForTrouble(trouble);
+  const isRetryingDownload = isDownloading && trouble?.kind === "refused";
+  if (trouble && !isRetryingDownload) return bannerForTrouble(trouble);
   if (isDownloading) {
     const detail = "The server is downloading its body detector, which it does only once.";
     return { words: "Please wait", detail, tone: "wait" };
