@@ -7,7 +7,6 @@ from typing import Any
 
 import onnx
 import torch
-from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from posewire_models.whole_files import check_replaceable, replacing
@@ -36,10 +35,12 @@ def save(model: onnx.ModelProto, path: Path, about: dict[str, str]) -> None:
 
 def metadata(path: Path) -> dict[str, str]:
     """Empty for a file that is not ONNX."""
+    content = path.read_bytes()
     try:
-        return {entry.key: entry.value for entry in onnx.load_model_from_string(path.read_bytes()).metadata_props}
-    except DecodeError:
+        model = onnx.load_model_from_string(content)
+    except Exception:  # Protobuf's DecodeError, which ONNX does not export
         return {}
+    return {entry.key: entry.value for entry in model.metadata_props}
 
 
 def check_model_replaceable(path: Path, metadata_key: str) -> None:

@@ -143,7 +143,7 @@ def _in_picture(rng: Generator, plane: Array, is_realistic: Array) -> Array:
     cut = rng.random(each_edge) * _DEEPEST_CUTS * (high - low)
     low = np.where(is_cut[0], low + cut[0], -np.inf)
     high = np.where(is_cut[1], high - cut[1], np.inf)
-    return ((plane > low[:, None, None]) & (plane < high[:, None, None])).all(-1)
+    return np.minimum(plane - low[:, None, None], high[:, None, None] - plane).min(-1) > 0
 
 
 def _context(rng: Generator, time: Array, up: Array, detections: _Detections) -> Array:

@@ -56,8 +56,8 @@ def _spellings(names: list[str]) -> dict[str, int]:
     words = [re.findall(r"[a-z0-9]+", _JOINED_PREFIX.sub(" ", name[-_LONGEST_NAME:]).lower()) for name in names]
     spellings: dict[str, int] = {}
     for dropped in range(max(map(len, words))):
-        for joint, own in enumerate(words):
-            spellings.setdefault("".join(own[dropped:]), joint)
+        for joint, name_words in enumerate(words):
+            spellings.setdefault("".join(name_words[dropped:]), joint)
     return spellings
 
 

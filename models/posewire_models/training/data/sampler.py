@@ -162,7 +162,7 @@ class Sampler:
         for joints, chance in _BORROWED_JOINTS:
             rows = np.flatnonzero(rng.random(batch) < chance)
             borrowed = self._play(rng, time[rows]).quaternions(self._xyzw)
-            xyzw[np.ix_(rows, np.arange(frames), joints)] = borrowed[:, :, joints]
+            xyzw[np.ix_(rows, np.arange(frames), np.array(joints))] = borrowed[:, :, joints]
 
     def _random_proportions(self, rng: Generator, clip: Array) -> Array:
         centre = np.where(rng.random((len(clip), 1)) < _CAPTURED_BODY_CHANCE, self._proportions[clip], 1)
@@ -173,12 +173,12 @@ class Sampler:
 def _rarity(clips: list[TrainingClip]) -> Array:
     """How far each clip's poses usually are from the nearest hundredth of all, lest walks crowd out dances."""
     poses = [matrix_from_xyzw(clip.xyzw[:: RATE // 2, _RARITY_JOINTS]) for clip in clips]
-    poses = [own.reshape(len(own), -1) for own in poses]
+    poses = [rotations.reshape(len(rotations), -1) for rotations in poses]
     reference = np.concatenate(poses)
     reference = reference[:: 1 + len(reference) // _MOST_REFERENCE_POSES]
     rarity = []
-    for own in poses:
-        squared_distances = 6 * len(_RARITY_JOINTS) - 2 * own @ reference.T  # a rotation matrix's squares sum to 3
+    for clip_poses in poses:
+        squared_distances = 6 * len(_RARITY_JOINTS) - 2 * clip_poses @ reference.T  # a rotation's squares sum to 3
         nearest = np.quantile(squared_distances, _RARITY_QUANTILE, axis=1)
         rarity.append(np.sqrt(nearest.clip(0.01)).mean())
     return np.array(rarity)

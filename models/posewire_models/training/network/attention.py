@@ -28,9 +28,9 @@ class Block(nn.Module):
         Keys and values are each (batch, heads, tokens, width / heads).
         """
         parts = self.query_key_value(self.attention_norm(tokens)).unflatten(-1, (3 * self.heads, -1)).transpose(1, 2)
-        query, *own = parts.split([self.heads] * 3, 1)
-        key, value = (torch.cat(both, 2) for both in zip(cached, own, strict=True)) if cached else own
+        query, *new = parts.split([self.heads] * 3, 1)
+        key, value = (torch.cat(both, 2) for both in zip(cached, new, strict=True)) if cached else new
         scores = query @ key.mT * query.shape[-1] ** -0.5
         weights = (scores if bias is None else scores + bias).softmax(-1)
         tokens = tokens + self.merge((weights.to(value.dtype) @ value).transpose(1, 2).flatten(2))
-        return tokens + self.contract(functional.silu(self.expand(self.mlp_norm(tokens)))), own
+        return tokens + self.contract(functional.silu(self.expand(self.mlp_norm(tokens)))), new

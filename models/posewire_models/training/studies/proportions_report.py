@@ -20,12 +20,12 @@ def report(results: dict[str, StudyResult], out: Path) -> str:
     """Write the plot to `out`, and return the tables."""
     errors = {reach: _errors(results, reach) for reach in REACHES}
     with plots(out / PLOT_FILE, [f"Change in error at the {reach} (mm)" for reach in REACHES], "alpha") as row:
-        for axes, own in zip(row, errors.values(), strict=True):
-            for title, changes in zip(_MEASURES.values(), (own - own[0]).transpose(2, 0, 1), strict=True):
+        for axes, at_reach in zip(row, errors.values(), strict=True):
+            for title, changes in zip(_MEASURES.values(), (at_reach - at_reach[0]).transpose(2, 0, 1), strict=True):
                 axes.errorbar(ALPHAS, changes.mean(1), changes.std(1, ddof=1), marker="o", capsize=2, label=title)
             axes.set_xscale("symlog", linthresh=1)
             axes.set_xlim(left=-0.2)
-    return "\n".join(_table(reach, own) for reach, own in errors.items())
+    return "\n".join(_table(reach, at_reach) for reach, at_reach in errors.items())
 
 
 def _errors(results: dict[str, StudyResult], reach: str) -> Array:
@@ -37,8 +37,8 @@ def _errors(results: dict[str, StudyResult], reach: str) -> Array:
 def _table(reach: str, errors: Array) -> str:
     """The first row is the error without the penalty. The others are changes from it, taken seed by seed."""
     rows = []
-    for alpha, own in zip(ALPHAS, errors, strict=True):
-        values = own - errors[0] if alpha else own
+    for alpha, at_alpha in zip(ALPHAS, errors, strict=True):
+        values = at_alpha - errors[0] if alpha else at_alpha
         sign = "+" if alpha else ""
         cells = (f"{seeds.mean():{sign}.2f} ± {seeds.std(ddof=1):.2f}" for seeds in values.T)
         rows.append([f"{alpha:,}", *cells, _PAPER_ERRORS.get(alpha, "")])
