@@ -58,7 +58,7 @@ def estimate_bodies(
 ) -> Estimate:
     """The stages in the camera's frame: timing, side swaps, lifting and up."""
     step = timing.advance(cameras.last_frame, observations)
-    camera_up.watch_camera(cameras.up, observations, cameras.sides.last_points, step)
+    camera_up.before_lifting(cameras.up, observations.points, cameras.sides.last_points, step)
     points = side_swaps.undo(cameras.sides, observations.points, step)
     sees_feet = points[:, _LEFT_ANKLE, 2:3] + points[:, _RIGHT_ANKLE, 2:3] > 0
 
