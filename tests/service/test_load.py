@@ -26,7 +26,7 @@ def metrics(server):
 
 def frame(seq, answer=None):
     points = RawKeypoints(DEMO["layout"], DEMO_SIZE, np.array(DEMO["keypoints"][seq]), 1000, None)
-    return LiveFrame(seq, seq / 30, 0, 0, None, points, answer)
+    return LiveFrame(seq, seq / 30, 0, 0, 0, points, answer)
 
 
 def test_rooms_share_calls_and_one_bad_frame_spoils_none_of_the_others(server):

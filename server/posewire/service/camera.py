@@ -8,12 +8,12 @@ from pathlib import Path
 from posewire.service import metrics
 from posewire.service.clock import ClockOffset, SecondsCheck
 from posewire.service.connection import ClientSocket, error_message
-from posewire.service.frames import CAMERA_NUMBERS, LiveFrame, PoseUpdate, RawKeypoints
+from posewire.service.frames import LiveFrame, PoseUpdate, RawKeypoints
 from posewire.service.newest import Newest
 from posewire.service.pictures import Decoder
 from posewire.service.room import Room
 from posewire.tracking.image_observer import ImageObserver
-from posewire.tracking.observation import USUAL_FOCAL, checked_rows, up_from
+from posewire.tracking.observation import CAMERA_NUMBERS, USUAL_FOCAL, checked_rows, up_from
 from posewire_models.detector import store
 from posewire_models.detector.default import default_detector
 from posewire_models.detector.settings import DetectorSettings
@@ -35,7 +35,9 @@ class CameraHandler:
         self._room = room
         self._workers = workers
         self._decoder = Decoder()
-        self._image_observer = ImageObserver(default_detector(DetectorSettings(folder=detector_dir)), hello.focal_px)
+        self._image_observer = ImageObserver(
+            default_detector(DetectorSettings(folder=detector_dir)), hello.focal_px, self._number
+        )
         self._clock_offset = ClockOffset()
         self._seconds_check = SecondsCheck()
         self._has_detector = detector_dir is not None

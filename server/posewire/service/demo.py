@@ -6,8 +6,9 @@ import time
 from pathlib import Path
 
 from posewire.files.keypoints import read_keypoints
-from posewire.service.frames import CAMERA_NUMBERS, LiveFrame
+from posewire.service.frames import LiveFrame
 from posewire.service.rooms import Rooms
+from posewire.tracking.observation import CAMERA_NUMBERS
 from posewire_protocol.messages import DEMO_ROOM
 
 CLIP = Path(__file__).parents[1] / "demo" / "squats.json"
@@ -18,6 +19,7 @@ async def play_demo(rooms: Rooms) -> None:
     clip = read_keypoints(CLIP)
     observations = clip.observations()
     camera = next(CAMERA_NUMBERS)
+    observations.camera[:] = camera
     step_s = float(clip.times[1])
     start = time.perf_counter()
     with rooms.enter_as_demo(DEMO_ROOM) as room:

@@ -30,20 +30,14 @@ def observe_frames(frames: list[LiveFrame]) -> tuple[list[int], Observations] | 
         for accepted, observations in _observe_or_refuse(frames, group):
             indices += accepted
             parts.append(observations)
-    if not parts:
-        return None
-    joined = Observations.concatenate(parts)
-    for row, index in enumerate(indices):
-        if (camera := frames[index].camera) is not None:
-            joined.camera[row] = camera
-    return indices, joined
+    return (indices, Observations.concatenate(parts)) if parts else None
 
 
 def _observe_or_refuse(frames: list[LiveFrame], group: _Group) -> Iterator[tuple[list[int], Observations]]:
     """A group with a bad frame in it is halved until that frame is alone."""
     indices = list(group)
     try:
-        yield indices, _observe([frames[index].t for index in indices], list(group.values()))
+        yield indices, _observe([frames[index] for index in indices], list(group.values()))
     except InputError as error:
         if len(indices) > 1:
             for half in (indices[::2], indices[1::2]):
@@ -52,9 +46,10 @@ def _observe_or_refuse(frames: list[LiveFrame], group: _Group) -> Iterator[tuple
             answer(frames[indices[0]], error)
 
 
-def _observe(times: list[float], keypoints: list[RawKeypoints]) -> Observations:
+def _observe(frames: list[LiveFrame], keypoints: list[RawKeypoints]) -> Observations:
     layouts, sizes, rows, focals_px, ups = zip(*keypoints, strict=True)
-    observations = observe(times, sizes, layouts[0], np.array(rows), focals_px)
+    observations = observe([frame.t for frame in frames], sizes, layouts[0], np.array(rows), focals_px)
+    observations.camera[:] = [frame.camera for frame in frames]
     for row, up in enumerate(ups):
         observations.set_up(row, up)
     return observations

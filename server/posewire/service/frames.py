@@ -1,6 +1,5 @@
 """A frame on its way through the server, and the pose that comes of it."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -15,8 +14,6 @@ from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_from_xyzw, zxy_from_matrix
 from posewire_protocol.skeleton import JointTree
-
-CAMERA_NUMBERS = itertools.count()  # each camera that connects takes the next
 
 
 class RawKeypoints(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posewire.tracking.observation import Observations, Source, observe, up_from
+from posewire.tracking.observation import CAMERA_NUMBERS, Observations, Source, observe, up_from
 from posewire.tracking.timing import USUAL_STEP_S
 from posewire_models.detector.interface import Detector
 from posewire_protocol.arrays import Array
@@ -12,10 +12,15 @@ from posewire_protocol.layouts import LAYOUTS
 
 
 class ImageObserver:
-    """`focal_px` is that of the first picture, and is scaled for later ones of another size."""
+    """`focal_px` is that of the first picture, and is scaled for later ones of another size.
 
-    def __init__(self, detector: Detector, focal_px: float | None) -> None:
+    After a cut in a video, observations are of another camera.
+    """
+
+    def __init__(self, detector: Detector, focal_px: float | None, camera: int = 0) -> None:
         self._detector = detector
+        self._camera = camera
+        self._shot = detector.shot
         self._first_focal_px = focal_px
         self._first_side_px: int | None = None
         self._last_t: float | None = None
@@ -34,6 +39,9 @@ class ImageObserver:
         elapsed_s = t - self._last_t if self._last_t is not None and t > self._last_t else USUAL_STEP_S
 
         detected = self._detector.detect(image, elapsed_s)
+        if self._detector.shot != self._shot:
+            self._shot = self._detector.shot
+            self._camera = next(CAMERA_NUMBERS)
         if detected is None:
             keypoints = np.zeros((len(LAYOUTS[self._detector.layout]), 3))
         else:
@@ -41,6 +49,7 @@ class ImageObserver:
             keypoints[:, :2] *= reduction
 
         observation = observe(t, size, self._detector.layout, keypoints[None], self._focal_px(size), Source.PICTURE)
+        observation.camera[0] = self._camera
         observation.set_up(0, up)
         self._last_t = t
         self._last_reduction = reduction

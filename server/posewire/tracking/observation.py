@@ -1,5 +1,6 @@
 """Keypoints, checked and put into the one set of points that every layout maps to."""
 
+import itertools
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
@@ -17,6 +18,7 @@ USUAL_FOCAL = 0.8  # of the picture's longer side: about 64 degrees across, as o
 LEAST_CONFIDENCE = 0.1  # below this, heat-map detectors are pointing at noise
 SURE_CONFIDENCE = 0.5
 LAYOUT_NAMES = tuple(LAYOUTS)
+CAMERA_NUMBERS = itertools.count(1)  # the next is one that no camera has had; 0 is a `Tracker`'s own
 
 _FEWEST_POINTS = 4  # that make a person
 _FEWEST_LIMB_POINTS = 2  # so that a face alone does not

@@ -12,7 +12,7 @@ from posewire_protocol.arrays import Array
 _SEARCH_S = 3.0  # of standing in view, in which the arms are measured
 _MEMORY_S = 3.0
 _GIVEN_HEIGHT_ERROR_M = 0.07  # shoes, posture and a round number
-_ARM_HEIGHT_ERROR_M = 0.12
+_ARM_HEIGHT_ERROR_M = 0.11  # a little more than the worst on held-out subjects
 _FURTHEST_UNSEEN_M = 0.3  # without a camera, a head that is lower still belongs to somebody who sits
 
 
@@ -48,27 +48,26 @@ class FloorFinder:
             return
         was_searching = self.is_searching
         self._searched_s += seconds
+        head_per_height = body_head_m / body_height_m
         if given_height_m is not None:
-            height_m = given_height_m
-            error_m = _GIVEN_HEIGHT_ERROR_M
+            self._add_to_mean(head_y_m - head_per_height * given_height_m, seconds)
+            self._follow(self._mean_floor_m)
         elif was_searching and self._arms_product_m > 0:
-            height_m = self._arms_squared_m2 / self._arms_product_m
-            error_m = _ARM_HEIGHT_ERROR_M
-        else:
-            return
+            self._add_to_mean(head_y_m - head_per_height * self._arms_squared_m2 / self._arms_product_m, seconds)
+            self.floor_m = self._mean_floor_m if abs(self._mean_floor_m) > _ARM_HEIGHT_ERROR_M else 0.0
+
+    def _add_to_mean(self, floor_m: float, seconds: float) -> None:
         gain = smoothing_gain(seconds, _MEMORY_S).item()
         self._weight += gain * (1 - self._weight)
-        floor_m = head_y_m - body_head_m * height_m / body_height_m
         self._mean_floor_m += (floor_m - self._mean_floor_m) * gain / self._weight
-        self._move_to(self._mean_floor_m, error_m)
 
     def guess(self, head_y_m: float, given_height_m: float | None, elapsed_s: float) -> None:
         """Until a camera has seen them, the floor is their height below the level at which their crown dwells."""
         crown_m = head_y_m + CROWN_ABOVE_HEAD_M
         if given_height_m is not None and self._weight == 0 and abs(crown_m - given_height_m) < _FURTHEST_UNSEEN_M:
-            self._move_to(self._level.add(crown_m, elapsed_s) - given_height_m, _GIVEN_HEIGHT_ERROR_M)
+            self._follow(self._level.add(crown_m, elapsed_s) - given_height_m)
 
-    def _move_to(self, floor_m: float, error_m: float) -> None:
+    def _follow(self, floor_m: float) -> None:
         """A floor that has been moved stays so until it is well within the error, so that it does not flicker."""
-        is_moved = self.floor_m != 0
-        self.floor_m = floor_m if abs(floor_m) > (error_m / 2 if is_moved else error_m) else 0.0
+        least_m = _GIVEN_HEIGHT_ERROR_M / 2 if self.floor_m else _GIVEN_HEIGHT_ERROR_M
+        self.floor_m = floor_m if abs(floor_m) > least_m else 0.0
