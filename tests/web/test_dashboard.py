@@ -1,5 +1,4 @@
 import itertools
-import threading
 from contextlib import contextmanager
 
 import cv2
@@ -7,6 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from helpers.background import repeating
 from helpers.browser import opened, state_is, until
 from helpers.scenes import DEMO, DEMO_SIZE
 from helpers.server import eventually, running_server
@@ -28,22 +28,13 @@ def top_of_the_left_side(page):
 @contextmanager
 def filming(server, room):
     """A camera that goes on sending."""
-    stop = threading.Event()
-
-    def send():
-        for number in itertools.count():
-            camera.send_keypoints(DEMO["keypoints"][0], number / 20)
-            if stop.wait(1 / 20):
-                return
-
-    with Camera(server.url, room, layout=DEMO["layout"], size=DEMO_SIZE) as camera:
-        sender = threading.Thread(target=send)
-        sender.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            sender.join()
+    step_s = 0.05
+    times = itertools.count(step=step_s)
+    with (
+        Camera(server.url, room, layout=DEMO["layout"], size=DEMO_SIZE) as camera,
+        repeating(lambda: camera.send_keypoints(DEMO["keypoints"][0], next(times)), step_s),
+    ):
+        yield
 
 
 def status_of(server, room):
