@@ -2,17 +2,21 @@
 
 import itertools
 import json
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+import pytest
 import yaml
 from numpy.testing import assert_allclose
 
 from helpers.namespace import OUR_VPN_ADDRESS, OUR_WIFI_ADDRESS, QUEST, capturing
 from helpers.osc import change_outputs, output_status, receiving, send_frame
-from helpers.scenes import DEMO_HELLO
+from helpers.scenes import DEMO_HELLO, knee_degrees, perform
 from helpers.server import eventually, running_server
 from helpers.vrchat import running_vrchat
+from posewire_protocol import devices, skeleton
 
 ON_THE_WIFI = ("--lan-host", OUR_WIFI_ADDRESS)
 
@@ -75,6 +79,40 @@ def test_a_picked_quest_is_remembered_and_its_trackers_go_on_without_the_camera(
 
             change_outputs(server, "main", vrchat={"on": False})
             eventually(lambda: "posewire_rooms 0.0" in server.get("/metrics").text)
+
+
+def test_a_standing_person_has_straight_knees_though_vrchats_heights_are_20_cm_low():
+    floor_m = -0.2
+    standing = perform(np.zeros(1))
+    points = standing.film()[0][0].tolist()
+    eyes = standing.joints[0, skeleton.JOINTS.index("Head")] + devices.MOUNT_OFFSETS_M[0]
+    with (
+        running_vrchat(QUEST) as quest,
+        running_server("--vrchat-address", quest.trackers.address, "--height", 1.7, *ON_THE_WIFI, lan=True) as server,
+        server.socket("main", "camera", layout="coco17", width=1280, height=720, focal_px=1000) as camera,
+    ):
+        eventually(lambda: quest.subscriber)
+        with quest.worn(head=(0, eyes[1] + floor_m, 0, 0, 0, 0)):
+            frames = itertools.count()
+
+            def next_pose():
+                quest.trackers.waiting()
+                seq = next(frames)
+                camera.send(type="keypoints", seq=seq, t=time.monotonic(), points=points)
+                return camera.until(type="pose", seq=seq)
+
+            eventually(lambda: next_pose() and server.get("/rooms/main").json()["fusion"] == "aligned")
+            for _ in range(30):
+                time.sleep(1 / 30)
+                pose = next_pose()
+            trackers = quest.trackers.values()
+
+    assert pose["fused"]
+    assert np.abs(knee_degrees(np.frombuffer(pose["rotations"], "<f4").reshape(-1, 4))).max() < 20
+    assert pose["root"][1] == pytest.approx(standing.joints[0, 0, 1], abs=0.04)  # for viewers, the floor is at 0
+    for foot in "23":
+        height_m = trackers[f"/tracking/trackers/{foot}/position"][1]
+        assert height_m == pytest.approx(floor_m + skeleton.ANKLE_HEIGHT, abs=0.04)
 
 
 def test_a_room_file_as_first_released_works_and_under_compose_its_targets_are_the_containers_host(tmp_path):
