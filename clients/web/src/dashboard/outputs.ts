@@ -1,7 +1,6 @@
 // The form for VRChat and VMC. Each control sends only its own change, and otherwise shows what the server holds.
 
-import { Failure } from "../common/api";
-import { element, make, setList, setText, type Tone } from "../common/dom";
+import { element, isOutage, make, setList, setText, type Tone } from "../common/dom";
 import type { Watch } from "../common/watch";
 import type { OutputStatus, RoomStatus } from "../messages";
 import { readAvatarSkeleton } from "./outputs-avatar";
@@ -155,8 +154,7 @@ class OutputsForm {
 
   private showProblems(): void {
     for (const [name, { error, status }] of this.problems) {
-      const wasUnanswered = error instanceof Failure && error.status === 0;
-      if (wasUnanswered && this.watch.status && this.watch.status !== status) {
+      if (isOutage(error) && this.watch.status && this.watch.status !== status) {
         this.problems.delete(name);
         this.drafts.delete(name);
       }
