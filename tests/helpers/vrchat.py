@@ -8,7 +8,6 @@ vrchat-community/osc #169 reports, it hears nothing on loopback. `TrackerSpace` 
 import http.client
 import json
 import socket
-import threading
 from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import ip_address, ip_network
 
@@ -18,6 +17,7 @@ from scipy.spatial.transform import Rotation
 from zeroconf import DNSAddress, DNSIncoming, DNSOutgoing, DNSPointer, DNSQuestion, DNSService
 
 from helpers import namespace
+from helpers.background import repeating
 from helpers.osc import receiving
 
 OSC, OSCQUERY = "_osc._udp.local.", "_oscjson._tcp.local."
@@ -45,22 +45,9 @@ class Vrchat:
         ]
         self.trackers.udp.sendto(format_bundle(messages)[0], self.subscriber)
 
-    @contextmanager
     def worn(self, head=(0, 1.6, 0, 0, 0, 0)):
-        """Return this head pose, many times a second."""
-        stopping = threading.Event()
-
-        def keep_returning():
-            while not stopping.wait(1 / 60):
-                self.return_poses(head=head)
-
-        thread = threading.Thread(target=keep_returning)
-        thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            thread.join()
+        """A context in which it keeps returning this head pose."""
+        return repeating(lambda: self.return_poses(head=head), every_s=1 / 60)
 
     def say_goodbye(self):
         self._announce(ttl=0)
@@ -71,12 +58,12 @@ class Vrchat:
             packet.add_question(DNSQuestion(service_type, _PTR, _IN))
             self._multicast(packet)
 
-    def listen(self, stopping):
-        while not stopping.is_set():
-            with suppress(TimeoutError):
-                data, (source, _) = self._mdns_in.recvfrom(9000)
-                if ip_address(source) in _WIFI:
-                    self._hear(DNSIncoming(data))
+    def listen(self):
+        """For one packet, briefly."""
+        with suppress(TimeoutError):
+            data, (source, _) = self._mdns_in.recvfrom(9000)
+            if ip_address(source) in _WIFI:
+                self._hear(DNSIncoming(data))
 
     def _hear(self, packet):
         if any(question.name == OSC for question in packet.questions):
@@ -136,11 +123,7 @@ def running_vrchat(host=namespace.OUR_WIFI_ADDRESS, announced=None):
         mdns_out.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_IF, socket.inet_aton(host))
 
         vrchat = Vrchat(host, announced or host, trackers, mdns_in, mdns_out)
-        stopping = threading.Event()
-        thread = threading.Thread(target=vrchat.listen, args=(stopping,))
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(stopping.set)
+        stack.enter_context(repeating(vrchat.listen, every_s=0))
         vrchat.ask()
         yield vrchat
 
