@@ -18,7 +18,7 @@ def _has_node() -> bool:
         return False
     answer = subprocess.run([node, "--version"], capture_output=True, text=True, check=False).stdout
     version = tuple(int(part) for part in answer.lstrip("v").split(".")[:2] if part.isdecimal())
-    return (20, 19) <= version < (21,) or version >= (22, 12)
+    return (20, 19) <= version < (21,) or version >= (22, 12)  # as in the "engines" of Vite's package.json
 
 
 class BuildPages(BuildHookInterface):  # type: ignore[type-arg]

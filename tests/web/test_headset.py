@@ -1,4 +1,3 @@
-import threading
 import time
 from contextlib import contextmanager
 
@@ -9,6 +8,7 @@ from playwright.sync_api import expect
 
 from helpers.browser import Traffic, opened, pair_by_code, pair_by_qr, press, screenshot, state_is, until
 from helpers.relay import relay_to
+from helpers.repeating import repeating
 from helpers.scenes import perform
 from helpers.vrm import REQUIRED, glb, vrm
 from posewire_client import Camera
@@ -61,20 +61,11 @@ def enter(page, mode="Enter VR"):
 @contextmanager
 def headset_in(server, room):
     """Somebody else's headset, which stands still."""
-    has_left = threading.Event()
-    with server.socket(room, "viewer", options={"max_queue": None}) as socket:
-
-        def send_devices():
-            while not has_left.wait(0.05):
-                socket.send(type="devices", t=time.monotonic(), head=[1, 1.8, 0, 0, 0, 0, 1])
-
-        thread = threading.Thread(target=send_devices)
-        thread.start()
-        try:
-            yield
-        finally:
-            has_left.set()
-            thread.join()
+    with (
+        server.socket(room, "viewer", options={"max_queue": None}) as socket,
+        repeating(lambda: socket.send(type="devices", t=time.monotonic(), head=[1, 1.8, 0, 0, 0, 0, 1]), 0.05),
+    ):
+        yield
 
 
 def test_a_squat_before_the_phone_bends_the_avatars_knees_in_the_headset(phone_browser, browser, lan, room, invitation):
