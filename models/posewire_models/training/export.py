@@ -17,7 +17,7 @@ from posewire_models.training import onnx_files
 from posewire_models.training.graph_rewrites import rewrite_for_speed
 from posewire_models.training.network.body import BodyPrediction
 from posewire_models.training.network.lifter import LifterNetwork, LifterSizes
-from posewire_models.training.network.refiner import CacheUpdate, RefinerCache
+from posewire_models.training.network.refiner import CacheTensors, CacheUpdate
 from posewire_protocol.errors import InputError
 
 # A parameter is stored as "lifter.<its name in PyTorch>.half".
@@ -40,7 +40,7 @@ class _OneFrame(nn.Module):
         frame = [tensor[:, None] for tensor in tensors[:3]]
         if len(tensors) == 2:
             return _outputs(self.lifter.single_frames(*frame))
-        body, update = self.lifter(*frame, RefinerCache(*tensors[3:]))
+        body, update = self.lifter(*frame, CacheTensors(*tensors[3:]))
         return *_outputs(body), *update
 
 

@@ -6,21 +6,21 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from posewire_models.training.data import corpus
-from posewire_models.training.data.corpus import Source
+from posewire_models.training.data.corpus import MotionSource
 from posewire_models.training.plan import digest
 from posewire_protocol.errors import InputError
 
 
 @dataclass(frozen=True)
 class DataSplit:
-    train: list[Source]
-    held_out: list[Source]
+    train: list[MotionSource]
+    held_out: list[MotionSource]
     digest: str
 
 
-def split(sources: Sequence[Source], hold_out: tuple[str, ...]) -> DataSplit:
+def split(sources: Sequence[MotionSource], hold_out: tuple[str, ...]) -> DataSplit:
     """A folder stands for its BVH files. Patterns match a path inside its folder, or the name of a file or take."""
-    named: list[tuple[str, Source]] = []
+    named: list[tuple[str, MotionSource]] = []
     for given in sources:
         if isinstance(given, Path) and given.is_dir():
             named += [(path.relative_to(given).as_posix(), path) for path in corpus.find_files(given)]

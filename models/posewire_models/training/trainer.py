@@ -14,7 +14,7 @@ from posewire_models import pose_errors
 from posewire_models.training import export, hardware, losses, out_folder, sources
 from posewire_models.training.data import corpus, postures
 from posewire_models.training.data.clip import RATE, TrainingClip
-from posewire_models.training.data.corpus import Source
+from posewire_models.training.data.corpus import MotionSource
 from posewire_models.training.data.filming import LifterBatch, film
 from posewire_models.training.data.sampler import Sampler
 from posewire_models.training.network.body import LIMB_JOINTS, BodyPrediction
@@ -45,7 +45,7 @@ _DECAY_ENDS_AT = 1.005  # of the steps, so that the last one still moves
 
 
 def train(
-    motion: Sequence[Source], out: Path, plan: Plan, progress: Progress, threads: int | None = None
+    motion: Sequence[MotionSource], out: Path, plan: Plan, progress: Progress, threads: int | None = None
 ) -> dict[str, float]:
     """Train on `motion`, or carry on from `out`'s checkpoint, and export to `out`.
 

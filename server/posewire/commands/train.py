@@ -15,7 +15,7 @@ from posewire_models.training.plan import POSEFORMER_EPOCHS, POSEFORMER_FRAMES, 
 from posewire_protocol.errors import InputError, SetupError
 
 if TYPE_CHECKING:
-    from posewire_models.training.data.corpus import Source
+    from posewire_models.training.data.corpus import MotionSource
 
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. Default: all cores.")]
 
@@ -99,7 +99,7 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _motion(data: list[Path], subjects: str | None) -> "Sequence[Source]":
+def _motion(data: list[Path], subjects: str | None) -> "Sequence[MotionSource]":
     from posewire.evaluation import dataset, h36m
     from posewire_models.training.data.corpus import bvh_files
     from posewire_models.training.data.h36m_takes import TRUTH_LAYOUT, H36mTake

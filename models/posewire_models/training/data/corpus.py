@@ -22,7 +22,7 @@ from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_between, matrix_from_xyzw, xyzw_from_matrix
 from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 
-Source = Path | H36mTake
+MotionSource = Path | H36mTake
 
 _SHOULDERS = pair("UpperArm")
 _CLAVICLES = pair("Shoulder")
@@ -59,7 +59,7 @@ def find_files(folder: Path) -> list[Path]:
     return files
 
 
-def load(sources: Iterable[Source]) -> list[TrainingClip]:
+def load(sources: Iterable[MotionSource]) -> list[TrainingClip]:
     """Motions with the same limb lengths are taken to be of one person."""
     people: dict[bytes, list[SourceMotion]] = defaultdict(list)
     performances: set[bytes] = set()

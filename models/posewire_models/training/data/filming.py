@@ -69,7 +69,7 @@ class LifterBatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Detections:
+class _SimulatedKeypoints:
     points: Array  # (batch, time, 27, 4)
     layout: Array  # (batch,) names
     has_depth: Array  # (batch,)
@@ -98,7 +98,7 @@ def film(rng: Generator, motion: MotionBatch) -> LifterBatch:
     return LifterBatch(**{name: torch.from_numpy(array.astype(np.float32)) for name, array in arrays.items()})
 
 
-def _detect(rng: Generator, motion: MotionBatch, rotations: Array, joints: Array) -> _Detections:
+def _detect(rng: Generator, motion: MotionBatch, rotations: Array, joints: Array) -> _SimulatedKeypoints:
     """What a random detector says of each sequence. One person's sequences have one layout and quality."""
     time = motion.time
     batch = len(time)
@@ -131,7 +131,7 @@ def _detect(rng: Generator, motion: MotionBatch, rotations: Array, joints: Array
     has_depth = imitated & (rng.random(batch) < _DEPTH_CHANCE)
     depth *= has_depth[:, None, None]
     points = np.concatenate([plane, confidence[..., None], depth[..., None]], -1) * is_present[..., None]
-    return _Detections(points, layout, has_depth)
+    return _SimulatedKeypoints(points, layout, has_depth)
 
 
 def _in_picture(rng: Generator, plane: Array, is_realistic: Array) -> Array:
@@ -146,7 +146,7 @@ def _in_picture(rng: Generator, plane: Array, is_realistic: Array) -> Array:
     return np.minimum(plane - low[:, None, None], high[:, None, None] - plane).min(-1) > 0
 
 
-def _context(rng: Generator, time: Array, up: Array, detections: _Detections) -> Array:
+def _context(rng: Generator, time: Array, up: Array, detections: _SimulatedKeypoints) -> Array:
     batch = len(time)
     has_gravity = (rng.random((batch, 1, 1)) < _GRAVITY_CHANCE) & (np.abs(up[:, :1, 2:]) < _STEEPEST_SINE)
     measured_up = unit(up + rng.normal(0, _GRAVITY_ERROR_RAD, (batch, 1, 3)))

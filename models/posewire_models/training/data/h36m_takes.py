@@ -7,7 +7,7 @@ import numpy as np
 from posewire_models import markers
 from posewire_models.inputs import sided
 from posewire_models.training.data import landmarks
-from posewire_models.training.data.landmarks import Landmarks
+from posewire_models.training.data.landmarks import MainJoints
 from posewire_models.training.data.source_motion import SHORTEST_S, SourceMotion
 from posewire_protocol import limbs
 from posewire_protocol.arrays import Array, norm, unit
@@ -86,10 +86,10 @@ def _motion(times: Array, joints: Array) -> SourceMotion:
     waist = joints[:, _index("spine")]
 
     # Human3.6M's hips and shoulders lie off the joints' centres, by what filming in its layout will add again.
-    world = landmarks.rotations(Landmarks(limb_joints, waist))
+    world = landmarks.rotations(MainJoints(limb_joints, waist))
     offsets = markers.for_average_person(world, np.zeros(world.shape[:-1]), TRUTH_LAYOUT)
     limb_joints[:, :, 0] -= offsets[:, sided("shoulder", "hip")]
-    body = Landmarks(limb_joints, waist)
+    body = MainJoints(limb_joints, waist)
     world = landmarks.rotations(body)
 
     to_crown = joints[:, _index("head_top")] - joints[:, _index("neck")]

@@ -11,7 +11,7 @@ from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import blend_xyzw, matrix_between, matrix_from_xyzw, xyzw_from_matrix
 from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 
-LIMB_JOINTS = np.stack([limbs.UPPER, limbs.LOWER, limbs.END], 1)  # (4, 3), in the order of `Landmarks.limbs`
+LIMB_JOINTS = np.stack([limbs.UPPER, limbs.LOWER, limbs.END], 1)  # (4, 3), in the order of `MainJoints.limbs`
 CHEST = JOINTS.index("UpperChest")
 _STRAIGHT = 0.2  # the sine of a bend below which a limb's hinge is taken mostly from the trunk
 # Added to each limb's direction at rest, this points at the middle of its range, to which no usual pose is opposite.
@@ -22,7 +22,7 @@ _SMALLEST_PROPORTION = 0.1  # of the largest
 
 
 @dataclass(frozen=True)
-class Landmarks:
+class MainJoints:
     """Positions in any unit, with +Y up."""
 
     limbs: Array  # (frames, 4, 3, 3): the start, middle and end of the left and right arm, and left and right leg
@@ -42,7 +42,7 @@ class Landmarks:
         return cross(bones[:, :, 0], bones[:, :, 1])
 
 
-def rotations(body: Landmarks) -> Array:
+def rotations(body: MainJoints) -> Array:
     """World rotations (frames, 22, 3, 3). The head turns with the chest, and hands and feet with the bone above."""
     pelvis = upright(body.hips[:, 0] - body.hips[:, 1], body.waist - body.hips.mean(1))
     chest = upright(body.shoulders[:, 0] - body.shoulders[:, 1], body.shoulders.mean(1) - body.waist)
@@ -81,7 +81,7 @@ def set_trunk(world: Array, pelvis: Array, chest: Array) -> None:
     world[:, [JOINTS.index("Neck"), *pair("Shoulder")]] = chest[:, None]
 
 
-def as_motion(times: Array, body: Landmarks, world: Array) -> SourceMotion:
+def as_motion(times: Array, body: MainJoints, world: Array) -> SourceMotion:
     """The motion on a skeleton of this body's proportions, standing on the floor."""
     proportions = _proportions(body)
     joints = skeleton.positions(world, skeleton.offsets_for(proportions)) + body.hips.mean(1, keepdims=True)
@@ -93,7 +93,7 @@ def as_motion(times: Array, body: Landmarks, world: Array) -> SourceMotion:
     return motion
 
 
-def _proportions(body: Landmarks) -> Array:
+def _proportions(body: MainJoints) -> Array:
     """By measuring a T-pose that is built from the body's usual lengths."""
     rest = (skeleton.ancestry() @ skeleton.OFFSETS).astype(float)
     trunk = np.quantile(norm(body.shoulders.mean(1) - body.hips.mean(1)), _TRUNK_QUANTILE)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from posewire_models.training.data import joint_names, landmarks
-from posewire_models.training.data.landmarks import CHEST, LIMB_JOINTS, Landmarks
+from posewire_models.training.data.landmarks import CHEST, LIMB_JOINTS, MainJoints
 from posewire_models.training.data.source_motion import SHORTEST_S, SourceMotion, proportions_of, standardised
 from posewire_protocol import bvh, limbs, skeleton
 from posewire_protocol.arrays import Array, dot, norm, unit
@@ -60,7 +60,7 @@ def _fitted(times: Array, motion: bvh.Bvh) -> SourceMotion:
         theirs = _Y_UP_FROM_Z_UP @ theirs
         joints = joints @ _Y_UP_FROM_Z_UP.T
     chest, pelvis = (_fork(limb_joints[sides, 0], motion.parents) for sides in (limbs.ARMS, limbs.LEGS))
-    body = Landmarks(
+    body = MainJoints(
         joints[:, limb_joints], _waist(joints, limb_joints, [chest, *joint_names.ancestors(chest, motion.parents)])
     )
     world = landmarks.rotations(body)

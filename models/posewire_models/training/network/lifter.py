@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from posewire_models.training.network.body import BodyPrediction, Kinematics
 from posewire_models.training.network.ensemble import Ensemble
-from posewire_models.training.network.refiner import CacheUpdate, Refiner, RefinerCache
+from posewire_models.training.network.refiner import CacheTensors, CacheUpdate, Refiner
 from posewire_models.training.network.view import CanonicalView
 
 
@@ -41,7 +41,7 @@ class LifterNetwork(nn.Module):
         points: Tensor,
         context: Tensor,
         devices: Tensor,
-        cache: RefinerCache | None = None,
+        cache: CacheTensors | None = None,
         history: Tensor | None = None,
     ) -> tuple[BodyPrediction, CacheUpdate]:
         view = self.view(points, context)

@@ -1,6 +1,6 @@
 """PoseFormer (Zheng et al.) made causal: attention across a frame's joints, then across the frames before it.
 
-The same code runs a whole sequence in training and one frame at a time when serving; `RefinerCache` carries what the
+The same code runs a whole sequence in training and one frame at a time when serving; `CacheTensors` carries what the
 next call needs. Fixed gains on inputs bring them to about unit size, and trained weights depend on them.
 """
 
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from posewire_models import inputs
 from posewire_models.inputs import POINTS
-from posewire_models.training.network.attention import Block
+from posewire_models.training.network.attention import AttentionBlock
 from posewire_models.training.network.body import RAW_SIZES
 from posewire_models.training.network.reprojection import RESIDUAL_FEATURES, RESIDUALS, Reprojection
 from posewire_models.training.network.view import CONTEXT_FEATURES, View, project
@@ -54,7 +54,7 @@ _JOINT_POINTS = _TRUNK_POINTS | {
 }
 
 
-class RefinerCache(NamedTuple):
+class CacheTensors(NamedTuple):
     """What earlier calls left, in slots of any order. Tensors lead with the batch, and name ONNX inputs."""
 
     ages: Tensor  # (…, 1, slots + 1) seconds before this frame, or `inputs.NEVER`; the last, its own, is zero
@@ -64,7 +64,7 @@ class RefinerCache(NamedTuple):
 
 
 class CacheUpdate(NamedTuple):
-    """What a call adds to its `RefinerCache`."""
+    """What a call adds to its `CacheTensors`."""
 
     rays: Tensor
     memories: Tensor
@@ -83,11 +83,11 @@ class Refiner(nn.Module):
         token_size = 3 * _POINT_FEATURES + 6
         self.joint_weights = nn.Parameter(torch.randn(len(JOINTS), token_size, _JOINT_WIDTH) / token_size**0.5)
         self.joint_position = nn.Parameter(0.1 * torch.randn(len(JOINTS), 1, _JOINT_WIDTH))
-        self.spatial = Block(_JOINT_WIDTH, 1)
+        self.spatial = AttentionBlock(_JOINT_WIDTH, 1)
         self.from_joints = nn.Linear(len(JOINTS) * _JOINT_WIDTH, width)
         devices = inputs.DEVICES_SHAPE[0] * inputs.DEVICES_SHAPE[1]
         self.from_frame = nn.Linear(sum(RAW_SIZES[1:]) + len(PROPORTIONS) + CONTEXT_FEATURES + devices + 2, width)
-        self.temporal = nn.ModuleList(Block(width, _HEADS) for _ in range(blocks))
+        self.temporal = nn.ModuleList(AttentionBlock(width, _HEADS) for _ in range(blocks))
         self.log_fade = nn.Parameter(torch.linspace(0, _LARGEST_LOG_FADE, _HEADS).repeat(blocks)[:, None, None])
         self.measure = nn.Linear(width, 2 * len(PROPORTIONS))
         self.from_body = nn.Linear(len(PROPORTIONS), width)
@@ -98,9 +98,9 @@ class Refiner(nn.Module):
         for layer in (self.measure, self.head, self.head_again):
             nn.init.normal_(layer.weight, std=0.1 / width**0.5)
 
-    def empty_cache(self, batch: int) -> RefinerCache:
+    def empty_cache(self, batch: int) -> CacheTensors:
         zeros = self.log_fade.new_zeros
-        return RefinerCache(
+        return CacheTensors(
             ages=zeros(batch, 1, WINDOW + 1),
             rays=zeros(batch, WINDOW, 3 * len(POINTS)),
             memories=zeros(batch, 2 * _HEADS * len(self.temporal), WINDOW, self.head.in_features // _HEADS),
@@ -114,7 +114,7 @@ class Refiner(nn.Module):
         devices: Tensor,
         view: View,
         ensemble: tuple[Tensor, Tensor],
-        cache: RefinerCache | None,
+        cache: CacheTensors | None,
         history: Tensor | None,
         low_precision: bool = False,
     ) -> tuple[Tensor, Tensor, CacheUpdate]:

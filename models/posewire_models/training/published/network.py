@@ -22,7 +22,7 @@ class PoseFormerShape:
     drop_path: float = 0.1  # stochastic depth: the chance that training drops a branch of the last block
 
 
-class _Block(nn.Module):
+class _PoseFormerBlock(nn.Module):
     """Unlike the refiner's, this has GELU and stochastic depth, and keeps no past."""
 
     def __init__(self, width: int, heads: int, drop_path: float) -> None:
@@ -53,7 +53,7 @@ class _Transformer(nn.Module):
         self.position = nn.Parameter(0.02 * torch.randn(tokens, width))
         chances = torch.linspace(0, shape.drop_path, shape.blocks).tolist()
         self.blocks = nn.Sequential(
-            *(_Block(width, shape.heads, p) for p in chances), nn.LayerNorm(width, _NORM_EPSILON)
+            *(_PoseFormerBlock(width, shape.heads, p) for p in chances), nn.LayerNorm(width, _NORM_EPSILON)
         )
 
     def forward(self, tokens: Tensor) -> Tensor:

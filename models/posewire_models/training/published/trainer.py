@@ -15,7 +15,7 @@ from posewire_models.poseformer import LAYOUT_KEY, POSEFORMER_FILE
 from posewire_models.training import hardware, onnx_files, out_folder, sources
 from posewire_models.training.checkpoint import CHECKPOINT_FILE, read_checkpoint
 from posewire_models.training.data import corpus
-from posewire_models.training.data.corpus import Source
+from posewire_models.training.data.corpus import MotionSource
 from posewire_models.training.data.h36m_takes import H36mTake
 from posewire_models.training.plan import POSEFORMER_EPOCHS, PoseFormerPlan
 from posewire_models.training.published import objective
@@ -30,7 +30,7 @@ _VALIDATION_BATCHES = 8
 
 
 def train(
-    motion: Sequence[Source], out: Path, plan: PoseFormerPlan, progress: Progress, threads: int | None = None
+    motion: Sequence[MotionSource], out: Path, plan: PoseFormerPlan, progress: Progress, threads: int | None = None
 ) -> dict[str, float]:
     """Train on `motion`, or carry on from `out`'s checkpoint, and export to `out`. Returns any held-out errors."""
     data = sources.split(motion, plan.hold_out)
@@ -85,7 +85,7 @@ def _starting_network(plan: PoseFormerPlan) -> PoseFormerNetwork:
     return network
 
 
-def _windows(chosen: list[Source], progress: Progress) -> Windows:
+def _windows(chosen: list[MotionSource], progress: Progress) -> Windows:
     if takes := [source for source in chosen if isinstance(source, H36mTake)]:
         return RecordedWindows(takes)
     return FilmedWindows(corpus.load(progress.track(chosen, description="Reading motion")))
