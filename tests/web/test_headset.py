@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from helpers.background import repeating
 from helpers.browser import Traffic, opened, pair_by_code, pair_by_qr, press, screenshot, state_is, until
 from helpers.relay import relay_to
-from helpers.repeating import repeating
 from helpers.scenes import perform
 from helpers.vrm import REQUIRED, glb, vrm
 from posewire_client import Camera
@@ -194,6 +194,7 @@ def test_the_controls_show_only_what_the_server_says_and_nothing_once_it_is_gone
         def status():
             return server.get(f"/rooms/{room}").json()
 
+        expect(height).to_be_enabled()
         height.press("ArrowUp")
         until(page, lambda: status().get("height_m") == 1.7)  # the automatic one, not the least that is allowed
         expect(page.get_by_role("button", name="Auto")).to_be_visible()
