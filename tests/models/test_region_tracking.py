@@ -8,7 +8,7 @@ import pytest
 
 from posewire.files.video import Video
 from posewire_models.detector.default import default_detector
-from posewire_models.detector.keypoints import TRUNK
+from posewire_models.detector.keypoints import FACE, NAMES, SHOULDERS, TRUNK
 
 
 def picture(video, index, size):
@@ -43,3 +43,27 @@ def test_a_bump_with_a_change_of_light_is_no_cut_and_drops_nobody(woman):
     assert all(points is not None for points in found)
     assert (found[-1] - found[0])[TRUNK, 0].mean() == pytest.approx(100, abs=5)
     assert detector.shot == 0
+
+
+def in_view(points, image):
+    """The names of the points that tracking will use."""
+    is_inside = ((points[:, :2] >= 0) & (points[:, :2] < image.shape[1::-1])).all(1)
+    return set(np.array(NAMES)[is_inside & (points[:, 2] > 0)])
+
+
+@pytest.mark.parametrize(("video", "frames"), [("tfjs_desk_face.mp4", 150), ("mediapipe_desk_hand.mp4", 25)])
+def test_at_a_desk_the_head_and_shoulders_are_found_and_nothing_else(videos, video, frames):
+    images = [image for _, image in islice(Video(videos / video), 0, frames, 3)]
+    found = [in_view(points, images[0]) for points in detect(images)]
+    assert set.intersection(*found) >= {NAMES[row] for row in FACE}
+    assert set.union(*found) == {NAMES[row] for row in FACE + SHOULDERS}
+
+
+def test_a_hand_that_is_raised_at_a_desk_counts(videos):
+    image = picture(videos / "mediapipe_desk_hand.mp4", 43, (640, 360))
+    assert "right_wrist" in in_view(detect([image] * 3)[-1], image)
+
+
+def test_a_lone_hand_is_nobody(videos):
+    images = [image for _, image in islice(Video(videos / "tfjs_hand_only.mp4"), 0, None, 3)]
+    assert all(points is None for points in detect(images))

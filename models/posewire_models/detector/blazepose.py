@@ -44,6 +44,7 @@ class Landmarks(NamedTuple):
     source_crop: Crop  # the crop that they were read from
     grey: Array  # what the network saw there
     peaks: Array  # (33,) the height of each point's heat map nearby, from 0 to 1
+    logits: Array  # (33, 2) the network's beliefs that each point is not covered, and that it is within the picture
 
 
 class BlazePose:
@@ -102,6 +103,7 @@ class BlazePose:
             source_crop=crop,
             grey=cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY),
             peaks=peaks[: len(NAMES)],
+            logits=regressed[: len(NAMES), 3:],
         )
 
     def _width(self, half_width: float) -> int:

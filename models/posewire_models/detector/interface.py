@@ -35,5 +35,5 @@ class Detector(Protocol):
 
         `image` is BGR, uint8 (height, width, 3), and was taken `elapsed_s` after the one before. Each keypoint is a
         row: x and y in pixels from the top left corner, a confidence from 0 to 1 and, with `has_depth`, how many
-        metres nearer to the camera it is than the hips.
+        metres nearer to the camera it is than the hips. A confidence of 0 means that the point is missing.
         """

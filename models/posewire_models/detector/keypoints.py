@@ -12,6 +12,10 @@ def both_sides(*parts: str) -> list[int]:
 
 
 FACE = [NAMES.index("nose"), *both_sides("eye_inner", "eye", "eye_outer", "ear", "mouth")]
-TRUNK = both_sides("shoulder", "hip")
-HANDS = both_sides("wrist", "pinky", "index", "thumb")
-SHOULDERS_TO_ANKLES = [*TRUNK, *both_sides("elbow"), *HANDS, *both_sides("knee", "ankle")]
+SHOULDERS = both_sides("shoulder")
+HIPS = both_sides("hip")
+TRUNK = SHOULDERS + HIPS
+ARMS = both_sides("elbow", "wrist", "pinky", "index", "thumb")
+KNEES = both_sides("knee")
+FEET = both_sides("ankle", "heel", "big_toe")
+SHOULDERS_TO_ANKLES = [*TRUNK, *ARMS, *KNEES, *both_sides("ankle")]

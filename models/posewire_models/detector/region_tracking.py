@@ -10,11 +10,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from posewire_models.detector import cuts, optical_flow
+from posewire_models.detector import cuts, framing, optical_flow
 from posewire_models.detector.appearance import colour_histogram, similarity
 from posewire_models.detector.blazepose import LANDMARK_SIZE, WHOLE_WIDTH, BlazePose, Landmarks
 from posewire_models.detector.crop import Crop
 from posewire_models.detector.keypoints import FACE, TRUNK
+from posewire_models.detector.occlusion import Occlusion
 from posewire_models.detector.settings import DetectorSettings
 from posewire_protocol.arrays import Array
 
@@ -63,6 +64,7 @@ class RegionTracker:
         self._half_width = WHOLE_WIDTH  # of that crop, which the person took up in the last picture
         self._confirmed_crop: Crop | None = None  # where the person was last recognised for sure
         self._histogram: Array | None = None
+        self._occlusion = Occlusion()
 
         self._since_found_s = math.inf
         self._since_recognised_s = math.inf
@@ -79,7 +81,7 @@ class RegionTracker:
         return self._crop.side / LANDMARK_SIZE if self._crop and self._since_found_s == 0 else 0.0
 
     def step(self, image: Array, elapsed_s: float) -> Landmarks | None:
-        """The person in the next BGR picture, or None when they are not in it."""
+        """The person in the next BGR picture, or None when they are not in it. Hidden points have a visibility of 0."""
         self._fit_to_picture(*image.shape[:2])
         if landmarks := self._by_optical_flow(image, elapsed_s):
             self._flow_source = None
@@ -140,6 +142,8 @@ class RegionTracker:
                 histogram = colour_histogram(image, found.points)
         if landmarks and histogram is not None:
             self._remember(landmarks, histogram, elapsed_s)
+            hidden = self._occlusion.hidden_points(landmarks, framing.is_close_up(landmarks, image), elapsed_s)
+            landmarks.points[hidden, 2] = 0
         if self._since_found_s <= _RESERVED_S:
             self._thumbnail = cuts.thumbnail(image)
         else:
@@ -187,12 +191,11 @@ class RegionTracker:
         if landmarks.presence >= _LEAST_PRESENCE and (is_guess or crop.distance(landmarks.next_crop) > _OFF_CENTRE):
             landmarks = self._networks.read(image, landmarks.next_crop)
 
-        trunk = landmarks.points[TRUNK, :2]
-        corners_in_view = ((trunk >= 0) & (trunk < image.shape[1::-1])).all(1).sum()
+        score = framing.person_score(landmarks, image)
         is_present = landmarks.presence >= _LEAST_PRESENCE
         if not is_guess and landmarks.heatmap_score >= _SCORE_TO_REGAIN:
             is_present = True
-        return landmarks if corners_in_view >= 2 and is_present and landmarks.heatmap_score >= least_score else None
+        return landmarks if is_present and score >= least_score else None
 
     def _is_time_to_search(self, landmarks: Landmarks | None, histogram: Array | None) -> bool:
         """Somebody who looks different but has not left the spot has only turned or crouched."""
@@ -238,6 +241,8 @@ class RegionTracker:
         """Keep where the person is, and what they look like."""
         if self._histogram is None or self._since_found_s > _RESERVED_S or self._since_recognised_s > _DOUBT_S:
             self._histogram = histogram
+        if self._since_found_s > _RESERVED_S:
+            self._occlusion = Occlusion()
         self._since_found_s = 0
         self._crop = (self._crop or landmarks.next_crop).towards(landmarks.next_crop)
         self._half_width = float(np.abs(self._crop.from_picture(landmarks.points[:, :2])[:, 0] - 0.5).max())
