@@ -8,7 +8,7 @@ import pytest
 
 from posewire.files.video import Video
 from posewire_models.detector.default import default_detector
-from posewire_models.detector.keypoints import FACE, NAMES, SHOULDERS, TRUNK
+from posewire_models.detector.keypoints import FACE, FEET, KNEES, NAMES, SHOULDERS, TRUNK
 
 
 def picture(video, index, size):
@@ -17,7 +17,7 @@ def picture(video, index, size):
 
 @pytest.fixture(scope="module")
 def woman(videos):
-    """She stands, with her hips at row 310, her knees at 410 and her ankles at 495."""
+    """She stands, with her hips at row 292, her knees at 389 and her ankles at 477."""
     return picture(videos / "tfjs_squats.mp4", 0, (360, 640))
 
 
@@ -67,3 +67,33 @@ def test_a_hand_that_is_raised_at_a_desk_counts(videos):
 def test_a_lone_hand_is_nobody(videos):
     images = [image for _, image in islice(Video(videos / "tfjs_hand_only.mp4"), 0, None, 3)]
     assert all(points is None for points in detect(images))
+
+
+LEGS = {NAMES[row] for row in KNEES + FEET}
+
+
+def behind_a_table(image, row):
+    hidden = image.copy()
+    hidden[row:] = (60, 90, 140)
+    return hidden
+
+
+@pytest.mark.parametrize(("row", "legs"), [(640, KNEES + FEET), (450, KNEES), (330, [])])
+@pytest.mark.parametrize("hide", [behind_a_table, lambda image, row: image[:row]])
+def test_only_the_parts_of_the_legs_above_a_table_or_the_pictures_edge_count(woman, hide, row, legs):
+    image = hide(woman, row)
+    seen = in_view(detect([image] * 10)[-1], image)
+    assert seen & LEGS == {NAMES[row] for row in legs}
+    assert seen >= {NAMES[row] for row in TRUNK}
+
+
+def test_feet_count_again_within_a_third_of_a_second_of_coming_into_view(woman):
+    found = detect([behind_a_table(woman, 420)] * 10 + [woman] * 10)
+    assert not found[9][FEET, 2].any()
+    assert found[-1][FEET, 2].min() > 0.5
+
+
+@pytest.mark.parametrize("video", ["tfjs_squats.mp4", "balance_two_people.mp4"])
+def test_no_point_of_a_body_in_plain_view_is_missing(videos, video):
+    for points in detect(image for _, image in islice(Video(videos / video), 50)):
+        assert points[:, 2].all()

@@ -5,6 +5,7 @@ One limb that hides another is no such case: it places those well, and they are 
 """
 
 import math
+from statistics import fmean
 
 from posewire_models.detector.blazepose import Landmarks
 from posewire_models.detector.keypoints import FEET, KNEES, both_sides
@@ -13,6 +14,8 @@ _MEMORY_S = 0.15  # evidence is averaged for this long, since one blurred pictur
 _PEAK_PER_LOGIT = 0.03  # by logistic regression, on real and rendered people behind occluders and cut off
 _HIDDEN_BELOW = 0.64  # of that evidence; feet in plain view fall below it in one picture of 500
 _SEEN_ABOVE = 0.8
+_KNEES_HIDDEN_BELOW = 0.38  # of their peaks alone, since hidden feet lower the logits of knees that are in view
+_KNEES_SEEN_ABOVE = 0.46
 
 # The parts of the arms that are judged, each by its first point.
 _HANDS = both_sides("wrist", "pinky", "index", "thumb")
@@ -40,15 +43,24 @@ class Occlusion:
     """Judges one person's limbs from picture to picture."""
 
     def __init__(self) -> None:
+        self._feet = _Hysteresis()
+        self._knees = _Hysteresis(_KNEES_HIDDEN_BELOW, _KNEES_SEEN_ABOVE)
         self._arm_parts = [_Hysteresis() for _ in _ARM_PARTS]
 
     def hidden_points(self, landmarks: Landmarks, is_close_up: bool, elapsed_s: float) -> list[int]:
         """The rows of the invented points. Arms are judged only in a close-up, where they are often out of view."""
         evidence = (landmarks.peaks + _PEAK_PER_LOGIT * landmarks.logits.sum(1)).tolist()
+        feet = [evidence[row] for row in FEET]
+        clearer_foot = max(fmean(feet[0::2]), fmean(feet[1::2]))
+        are_feet_hidden = self._feet.is_hidden(clearer_foot, elapsed_s)
+        are_knees_hidden = self._knees.is_hidden(fmean(landmarks.peaks[KNEES]), elapsed_s)
+
         if is_close_up:
             hidden = KNEES + FEET
             for rows, part in zip(_ARM_PARTS, self._arm_parts, strict=True):
                 if part.is_hidden(evidence[rows[0]], elapsed_s):
                     hidden += rows
             return hidden
+        if are_feet_hidden:
+            return KNEES + FEET if are_knees_hidden else FEET
         return []
