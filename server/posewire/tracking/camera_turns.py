@@ -82,7 +82,8 @@ def watch_points(evidence: TurnEvidence, points: Array, last_points: Array, step
     elapsed_s = step.elapsed_s[:, 0]
     evidence.age_s += elapsed_s
     evidence.since_rotation_s += elapsed_s
-    if np.abs(points[..., :2] - last_points[..., :2]).max() > _LEAST_SUDDEN_MOVE:
+    moves = (points[..., :2] - last_points[..., :2]) * (points[..., 2:3] * last_points[..., 2:3] > 0)
+    if np.abs(moves).max() > _LEAST_SUDDEN_MOVE:
         is_sudden = ~step.is_restart & (elapsed_s <= _LONGEST_SUDDEN_S)
         evidence.since_rotation_s[is_sudden & _has_rotated(last_points, points)] = 0
 

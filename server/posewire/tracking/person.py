@@ -8,7 +8,7 @@ from posewire.tracking import bone_lengths
 from posewire.tracking.bone_lengths import BoneLengths
 from posewire.tracking.headset.fusion import Fusion
 from posewire.tracking.pose import t_pose
-from posewire.tracking.state import BodyState, CameraState
+from posewire.tracking.state import BodyState, CameraState, StateRow, TrackingState, gather
 from posewire_models.lifter import Lifter
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array
@@ -37,10 +37,24 @@ class Person:
 
     def reset(self, proportions: Array) -> None:
         """Forget the camera and all movement, and stand in a T-pose with these proportions."""
-        self.camera = CameraState.new(1)
-        self.body = BodyState.with_bones(BoneLengths.of(proportions, self.given_height_m))
+        body = BodyState.with_bones(BoneLengths.of(proportions, self.given_height_m))
+        self.state_row = StateRow(TrackingState(CameraState.new(1), body), 0)
         self.memory = self.lifter.new_memory()
         self.pose = t_pose(self.body.bones.offsets[0].copy())  # the last one by the camera alone
+
+    @property
+    def camera(self) -> CameraState:
+        return self._own_state().cameras
+
+    @property
+    def body(self) -> BodyState:
+        return self._own_state().bodies
+
+    def _own_state(self) -> TrackingState:
+        """As a batch of one, which stages may change in place."""
+        if len(self.state_row.batch) > 1:
+            self.state_row = StateRow(gather([self.state_row]), 0)
+        return self.state_row.batch
 
     @property
     def measured_height_m(self) -> float | None:

@@ -11,7 +11,7 @@ from posewire.tracking.estimate import Estimate
 from posewire.tracking.observation import Observations
 from posewire.tracking.person import Person, Stages
 from posewire.tracking.pose import Pose
-from posewire.tracking.state import BodyState, CameraState
+from posewire.tracking.state import BodyState, CameraState, StateRow, gather
 from posewire_models import inputs
 from posewire_models.lifter import Lifter, LifterMemory
 from posewire_protocol import skeleton
@@ -40,7 +40,9 @@ def track(people: Sequence[Person], observations: Observations) -> list[Pose]:
 def _track_found(people: Sequence[Person], observations: Observations) -> list[Pose]:
     """The whole way, for people who were all found, and who have the same lifter and stages."""
     devices = read_headsets(people, observations)
-    cameras, bodies = _gather(people)
+    state = gather([person.state_row for person in people])
+    cameras = state.cameras
+    bodies = state.bodies
     estimate = estimate_bodies(people[0].lifter, [person.memory for person in people], cameras, observations, devices)
     body = estimate.body
     if people[0].stages.rotation_filter:
@@ -49,7 +51,8 @@ def _track_found(people: Sequence[Person], observations: Observations) -> list[P
         )
     bone_lengths.measure(bodies.bones, body.proportions, estimate.step)
     poses = place_in_world(people, cameras, bodies, observations, estimate)
-    _scatter(people, cameras, bodies)
+    for row, person in enumerate(people):
+        person.state_row = StateRow(state, row)
     return fuse_headsets(people, observations, poses, estimate)
 
 
@@ -129,16 +132,3 @@ def track_unseen(person: Person, observation: Observations) -> Pose:
     if bone_lengths.refit(person.body.bones).item():
         person.pose = replace(person.pose, offsets=person.body.bones.offsets[0].copy())
     return fuse_headsets([person], observation, [person.pose.held_at(observation.t.item())], None)[0]
-
-
-def _gather(people: Sequence[Person]) -> tuple[CameraState, BodyState]:
-    cameras = CameraState.concatenate([person.camera for person in people])
-    bodies = BodyState.concatenate([person.body for person in people])
-    return cameras, bodies
-
-
-def _scatter(people: Sequence[Person], cameras: CameraState, bodies: BodyState) -> None:
-    if len(people) > 1:  # one person's own state was changed in place
-        for person, camera, body in zip(people, cameras.split(), bodies.split(), strict=True):
-            person.camera = camera
-            person.body = body

@@ -3,8 +3,9 @@
 The two meet only in an observation. Each stage defines its own part, and changes it in place.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from posewire.tracking.bone_lengths import BoneLengths
 from posewire.tracking.camera_up import UpState
@@ -37,3 +38,31 @@ class BodyState(Batch):
     def with_bones(cls, bones: BoneLengths) -> Self:
         count, joints, _ = bones.offsets.shape
         return cls(bones, FilterState.new(count, joints), Stance.new(count))
+
+
+@dataclass
+class TrackingState(Batch):
+    cameras: CameraState
+    bodies: BodyState
+
+    def __len__(self) -> int:
+        return len(self.bodies.stance.root)  # quicker than looking for an array
+
+
+class StateRow(NamedTuple):
+    """Where a person's state is: in the batch that last tracked them, since their next is often much the same."""
+
+    batch: TrackingState
+    row: int
+
+
+def gather(rows: Sequence[StateRow]) -> TrackingState:
+    """One batch of these rows. Neighbours in a batch are taken together."""
+    runs: list[tuple[TrackingState, int, int]] = []  # each batch, and where a run of its rows starts and stops
+    for batch, row in rows:
+        if runs and runs[-1][0] is batch and runs[-1][2] == row:
+            runs[-1] = (batch, runs[-1][1], row + 1)
+        else:
+            runs.append((batch, row, row + 1))
+    parts = [batch if stop - start == len(batch) else batch[start:stop] for batch, start, stop in runs]
+    return TrackingState.concatenate(parts)
