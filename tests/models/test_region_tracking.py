@@ -97,3 +97,26 @@ def test_feet_count_again_within_a_third_of_a_second_of_coming_into_view(woman):
 def test_no_point_of_a_body_in_plain_view_is_missing(videos, video):
     for points in detect(image for _, image in islice(Video(videos / video), 50)):
         assert points[:, 2].all()
+
+
+@pytest.mark.parametrize("left", [0, 600])
+def test_a_body_with_its_head_out_of_view_is_picked_up_and_given_no_head(woman, left):
+    chest = 205
+    image = cv2.copyMakeBorder(woman[chest:540, 40:230], 0, 0, left, 600 - left, cv2.BORDER_REPLICATE)
+    found = detect([image] * 30)
+    assert all(points is not None for points in found[15:])
+    seen = in_view(found[-1], image)
+    assert seen >= LEGS
+    assert not seen & {NAMES[row] for row in FACE + SHOULDERS}
+    whole = detect([woman])[0][:, :2] + (left - 40, -chest)
+    for pair in (KNEES, FEET[:2]):  # by their middles, since with no face the sides may be swapped
+        assert found[-1][pair, :2].mean(0) == pytest.approx(whole[pair].mean(0), abs=10)
+
+
+def test_a_head_that_nearly_touches_the_pictures_top_counts(woman):
+    assert detect([woman[80:]] * 5)[-1][:, 2].all()
+
+
+def test_the_legs_of_a_table_are_nobody(videos):
+    table = picture(videos / "intel_one_by_one.mp4", 0, (640, 360))[110:]
+    assert all(points is None for points in detect([table] * 30))

@@ -22,6 +22,7 @@ _WIDTH_STEP = 64  # the landmark network's stride: a narrower picture loses as m
 _LEAST_WIDTH = 192
 _ALIGNMENT_POINTS = slice(len(NAMES), len(NAMES) + 2)  # after the keypoints: the hips' middle, and above the head
 _SCORED_PEAKS = 8  # fewer than half of the body's points, since the rest may be hidden
+_PEAK_PER_LOGIT = 0.03  # by logistic regression, on real and rendered people behind occluders and cut off
 
 _DETECTION_SIZE = 224  # the side of the person detector's picture, in pixels
 _MOST_PEOPLE = 4
@@ -44,7 +45,7 @@ class Landmarks(NamedTuple):
     source_crop: Crop  # the crop that they were read from
     grey: Array  # what the network saw there
     peaks: Array  # (33,) the height of each point's heat map nearby, from 0 to 1
-    logits: Array  # (33, 2) the network's beliefs that each point is not covered, and that it is within the picture
+    evidence: Array  # (33,) that each is really seen: its peak, with the network's own beliefs; about 1 in plain view
 
 
 class BlazePose:
@@ -92,6 +93,7 @@ class BlazePose:
         regressed = regressed.reshape(-1, 5)  # x, y, z, and the logits of visibility and of being in the picture
         refined, peaks = heatmaps.refine(regressed[: _ALIGNMENT_POINTS.stop, :2] / LANDMARK_SIZE, heat[0])
 
+        peaks = peaks[: len(NAMES)]
         positions = crop.to_picture(refined)
         visibility = sigmoid(regressed[:, 3])
         nearness = -metres[0, 2::3]
@@ -102,8 +104,8 @@ class BlazePose:
             next_crop=Crop.around(*positions[_ALIGNMENT_POINTS]),
             source_crop=crop,
             grey=cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY),
-            peaks=peaks[: len(NAMES)],
-            logits=regressed[: len(NAMES), 3:],
+            peaks=peaks,
+            evidence=peaks + _PEAK_PER_LOGIT * regressed[: len(NAMES), 3:].sum(1),
         )
 
     def _width(self, half_width: float) -> int:

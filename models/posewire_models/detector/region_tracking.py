@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from posewire_models.detector import cuts, framing, optical_flow
+from posewire_models.detector import cuts, framing, optical_flow, search
 from posewire_models.detector.appearance import colour_histogram, similarity
 from posewire_models.detector.blazepose import LANDMARK_SIZE, WHOLE_WIDTH, BlazePose, Landmarks
 from posewire_models.detector.crop import Crop
@@ -142,7 +142,7 @@ class RegionTracker:
                 histogram = colour_histogram(image, found.points)
         if landmarks and histogram is not None:
             self._remember(landmarks, histogram, elapsed_s)
-            hidden = self._occlusion.hidden_points(landmarks, framing.is_close_up(landmarks, image), elapsed_s)
+            hidden = self._occlusion.hidden_points(landmarks, framing.framing_of(landmarks, image), elapsed_s)
             landmarks.points[hidden, 2] = 0
         if self._since_found_s <= _RESERVED_S:
             self._thumbnail = cuts.thumbnail(image)
@@ -192,9 +192,7 @@ class RegionTracker:
             landmarks = self._networks.read(image, landmarks.next_crop)
 
         score = framing.person_score(landmarks, image)
-        is_present = landmarks.presence >= _LEAST_PRESENCE
-        if not is_guess and landmarks.heatmap_score >= _SCORE_TO_REGAIN:
-            is_present = True
+        is_present = landmarks.presence >= _LEAST_PRESENCE or (not is_guess and score >= _SCORE_TO_REGAIN)
         return landmarks if is_present and score >= least_score else None
 
     def _is_time_to_search(self, landmarks: Landmarks | None, histogram: Array | None) -> bool:
@@ -218,6 +216,9 @@ class RegionTracker:
                 strangers.append(landmarks)
         if not is_lost:
             return None
+        if not strangers and (headless := self._search_without_face(image, least_score)):
+            strangers.append(headless)
+        self._searches += 1
         if is_gone:
             return max(strangers, key=lambda stranger: stranger.next_crop.side, default=None)
         return next(filter(self._may_have_changed, strangers), None)
@@ -226,11 +227,15 @@ class RegionTracker:
         """Crops that may hold somebody, the cheapest first."""
         if self._confirmed_crop and self._since_recognised_s <= _DOUBT_S:
             yield self._confirmed_crop
-        whole, *others = _search_regions(image, self._confirmed_crop)
+        whole, *others = search.face_regions(image, self._confirmed_crop)
         yield from self._networks.find(image, whole)
         if is_lost:
             yield from self._networks.find(image, others[self._searches % len(others)])
-            self._searches += 1
+
+    def _search_without_face(self, image: Array, least_score: float) -> Landmarks | None:
+        """Each search tries one more of the places in which a body with its head out of view may stand."""
+        crops = search.headless_crops(image)
+        return self._read(image, crops[self._searches % len(crops)], least_score, is_guess=True)
 
     def _is_recognised(self, histogram: Array | None) -> bool:
         if histogram is None or self._histogram is None:
@@ -261,18 +266,3 @@ def _painted_out(image: Array, landmarks: Landmarks) -> Array:
     outline = cv2.convexHull(landmarks.points[FACE + TRUNK, :2].astype(np.int32))
     image = cv2.fillConvexPoly(image.copy(), outline, _GREY)
     return cv2.polylines(image, [outline], True, _GREY, 1 + int(_PAINT_WIDTH * landmarks.next_crop.side))
-
-
-def _search_regions(image: Array, last: Crop | None) -> list[Crop]:
-    """The whole picture the way up that it last was; then, to try in turn, close-ups and the other ways up."""
-    height, width = image.shape[:2]
-    quarter_turns = round(last.angle / (math.pi / 2)) if last else 0
-    whole, *rotated = (
-        Crop(width / 2, height / 2, max(width, height), (quarter_turns + more) * math.pi / 2) for more in (0, 1, 3, 2)
-    )
-    side = min(width, height)
-    close_ups = [
-        Crop(side / 2 + along * (width - side), side / 2 + along * (height - side), side, whole.angle)
-        for along in (0.5, 0, 1)
-    ]
-    return [whole, *(region for pair in zip(close_ups, rotated, strict=True) for region in pair)]
