@@ -16,6 +16,7 @@ from posewire.commands.options import console, progress_bar, warn_of_damage
 from posewire.files import writers
 from posewire.files.clip import KeypointClip
 from posewire.files.devices import read_devices
+from posewire.files.gap_report import describe_gaps
 from posewire.files.motion import Motion
 from posewire.files.preview import check_preview_target, write_preview
 from posewire.files.video import Video
@@ -23,6 +24,7 @@ from posewire.tracker import Tracker
 from posewire.tracking.clips import ObservedClip, track_clips
 from posewire.tracking.observation import Observations
 from posewire.tracking.offline import track_clips_offline
+from posewire.tracking.person import Stages
 from posewire.tracking.pose import Pose
 from posewire.tracking.synchronisation import synchronise
 from posewire_models.detector.default import load_networks
@@ -66,7 +68,14 @@ def track(
     targets = _targets(inputs, out)
     if preview:
         _check_preview(preview, inputs)
-    new_tracker = partial(Tracker, model=model, focal_px=focal_px, height_m=height, detector_dir=detector_dir)
+    new_tracker = partial(
+        Tracker,
+        model=model,
+        focal_px=focal_px,
+        height_m=height,
+        detector_dir=detector_dir,
+        stages=Stages(gap_blending=False),
+    )
     new_tracker()  # refuse bad options once, not once an input
     headset = read_devices(devices) if devices else None
 
@@ -143,6 +152,8 @@ def _write(job: _Job, poses: list[Pose], preview: Path | None) -> None:
     writers.write_motion(job.target, Motion.from_poses(poses))
     found = sum(pose.seen for pose in poses)
     console.print(f"{job.target}: {poses[-1].t:.1f} s, with a person in {found} of {len(poses)} frames")
+    if gaps := describe_gaps(poses):
+        console.print(f"  Nobody from {gaps}")
     if preview:
         write_preview(preview, _pictures(job.source), poses)
 

@@ -1,13 +1,14 @@
 """`Motion`, which every file writer takes, and how a run of tracked poses becomes one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from posewire.files.frame_rates import USUAL_FPS
 from posewire.tracking.pose import Pose
+from posewire.tracking.timing import STRANGER_AFTER_S
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array
 from posewire_protocol.devices import WORN_ON
@@ -43,7 +44,7 @@ _MOST_FRAMES_PER_POSE = 20  # keeps a long pause in quick frames from filling th
 class Motion:
     """A take as animation formats hold it: one set of bone lengths, even time steps, and a pose in every frame.
 
-    Frame 0 is the first pose's moment. Frames with nobody in them hold the nearest pose.
+    Frame 0 is the first pose's moment. A short gap with nobody is bridged, and a longer one holds the nearest pose.
     """
 
     tree: skeleton.JointTree
@@ -66,15 +67,13 @@ class Motion:
         offsets = np.median(tracked["offsets"][len(tracked) // 2 :], axis=0)  # bone lengths have settled by then
         root = _root_for(offsets, tracked, tree)
 
-        times = frames["t"]
-        nearest_tracked = np.interp(times, tracked["t"], np.arange(len(tracked))).round().astype(int)
-        even_times = _even_times(times)
-        resampling = Resampling.between(times, even_times)
+        even_times = _even_times(frames["t"])
+        resampling = _bridging_short_gaps(tracked["t"], even_times)
         return cls(
             tree=tree,
             offsets=offsets,
-            root=resampling.linear(root[nearest_tracked]),
-            rotations=resampling.quaternions(tracked["rotations"][nearest_tracked]),
+            root=resampling.linear(root),
+            rotations=resampling.quaternions(tracked["rotations"]),
             frame_time_s=float(even_times[1] - even_times[0]) if len(even_times) > 1 else 1 / USUAL_FPS,
         )
 
@@ -101,6 +100,13 @@ def _root_for(offsets: Array, frames: Array, tree: skeleton.JointTree) -> Array:
     device_weights = np.outer(frames["fused"], np.ones(len(WORN_ON)))
     weights = np.hstack([foot_weights, device_weights])[..., None]
     return frames["root"] - (displacements[:, anchors] * weights).sum(1) / weights.sum(1)
+
+
+def _bridging_short_gaps(tracked_times: Array, times: Array) -> Resampling:
+    """Interpolate between the tracked frames, unless they are so far apart that two people may be at the ends."""
+    resampling = Resampling.between(tracked_times, times)
+    is_long = tracked_times[resampling.after] - tracked_times[resampling.before] > STRANGER_AFTER_S
+    return replace(resampling, fraction=np.where(is_long, resampling.fraction.round(), resampling.fraction))
 
 
 def _even_times(times: Array) -> Array:

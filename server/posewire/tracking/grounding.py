@@ -88,13 +88,13 @@ def ground(camera: CameraPlacement, stance: Stance, bones: BoneLengths, estimate
 
     moving_s = step.elapsed_s * ~step.is_restart[:, None]
     velocity = apply(world_from_camera, body.velocity) * bones.scale
-    _move_root(stance, camera, sight, velocity, ankles, moving_s)
+    _move_root(stance, camera, sight, velocity, ankles, estimate.sees_feet, moving_s)
     any_contact = np.maximum(body.contacts.max(1, keepdims=True), ~estimate.sees_feet)  # hidden feet are on the floor
     _find_floor(stance, camera, resting_height, any_contact, moving_s)
 
     contacts = body.contacts[:, :2]
     root = stance.root[:, None]
-    locked = foot_locking.lock(stance.feet, root + ankles, contacts * estimate.sees_feet, step.elapsed_s)
+    locked = foot_locking.lock(stance.feet, root + ankles, contacts, step.elapsed_s)
     limb_ends[:, limbs.LEGS] = locked - root
     limb_ik.reach(rotations, joints, limb_ends, bones.offsets)
     return WorldBody(stance.root.copy(), rotations, contacts)
@@ -125,13 +125,19 @@ def _restart(
 
 
 def _move_root(
-    stance: Stance, camera: CameraPlacement, sight: Array, velocity: Array, ankles: Array, elapsed_s: Array
+    stance: Stance,
+    camera: CameraPlacement,
+    sight: Array,
+    velocity: Array,
+    ankles: Array,
+    sees_feet: Array,
+    elapsed_s: Array,
 ) -> None:
     """Carry the root on by its velocity, then draw it towards the planted feet and towards where it is seen."""
     stance.root += velocity * elapsed_s
 
     across_gain = smoothing_gain(elapsed_s, _ACROSS_SIGHT_S)
-    is_planted = stance.feet.is_planted
+    is_planted = stance.feet.is_planted & sees_feet[..., None]  # hidden feet are held too, but are only a guess
     pull_of_feet = ((stance.feet.ankles - ankles - stance.root[:, None]) * is_planted).sum(1)
     stance.root += pull_of_feet * (across_gain / np.maximum(is_planted.sum(1), 1))
 

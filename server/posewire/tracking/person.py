@@ -6,6 +6,7 @@ import numpy as np
 
 from posewire.tracking import bone_lengths
 from posewire.tracking.bone_lengths import BoneLengths
+from posewire.tracking.gaps import Gap
 from posewire.tracking.headset.fusion import Fusion
 from posewire.tracking.pose import t_pose
 from posewire.tracking.state import BodyState, CameraState, StateRow, TrackingState, gather
@@ -16,10 +17,11 @@ from posewire_protocol.arrays import Array
 
 @dataclass(frozen=True)
 class Stages:
-    """Switch a stage off to measure what it adds."""
+    """Which of the optional stages run. Switch one off to measure what it adds."""
 
     rotation_filter: bool = True
     grounding: bool = True
+    gap_blending: bool = True  # files do without, since they can bridge a gap from both its ends
 
 
 class Person:
@@ -39,6 +41,7 @@ class Person:
         """Forget the camera and all movement, and stand in a T-pose with these proportions."""
         body = BodyState.with_bones(BoneLengths.of(proportions, self.given_height_m))
         self.state_row = StateRow(TrackingState(CameraState.new(1), body), 0)
+        self.gap = Gap()
         self.memory = self.lifter.new_memory()
         self.pose = t_pose(self.body.bones.offsets[0].copy())  # the last one by the camera alone
 

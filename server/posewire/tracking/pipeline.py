@@ -6,7 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from posewire.tracking import bone_lengths, camera_up, grounding, lifting, rotation_filter, side_swaps, timing
+from posewire.tracking import (
+    bone_lengths,
+    camera_up,
+    grounding,
+    lifting,
+    rest_pose,
+    rotation_filter,
+    side_swaps,
+    timing,
+)
 from posewire.tracking.estimate import Estimate
 from posewire.tracking.observation import Observations
 from posewire.tracking.person import Person, Stages
@@ -59,7 +68,7 @@ def _track_found(people: Sequence[Person], observations: Observations) -> list[P
 def estimate_bodies(
     lifter: Lifter, memories: Sequence[LifterMemory], cameras: CameraState, observations: Observations, devices: Array
 ) -> Estimate:
-    """The stages in the camera's frame: timing, side swaps, lifting and up."""
+    """The stages in the camera's frame: timing, side swaps, lifting, up, and rest for what is out of view."""
     step = timing.advance(cameras.last_frame, observations)
     camera_up.before_lifting(cameras.up, observations.points, cameras.sides.last_points, step)
     points = side_swaps.undo(cameras.sides, observations.points, step)
@@ -75,7 +84,9 @@ def estimate_bodies(
         lifting.forget(memories, up.has_new_top)
         step.is_new_view |= up.has_new_top
         step.is_restart |= up.has_new_top
-    return Estimate(body, is_body, up, step, points, sees_feet)
+    estimate = Estimate(body, is_body, up, step, points, sees_feet)
+    rest_pose.rest_unseen_parts(cameras.rest, estimate, devices)
+    return estimate
 
 
 def place_in_world(
@@ -98,7 +109,8 @@ def place_in_world(
         # Viewers are sent a skeleton whenever a pose's offsets are another array.
         offsets = bodies.bones.offsets[row].copy() if has_new_bones[row] else person.pose.offsets
         contacts = placed.contacts[row]
-        person.pose = Pose(t, True, placed.root[row], rotations[row], offsets, contacts, keypoints[row], seen=True)
+        pose = Pose(t, True, placed.root[row], rotations[row], offsets, contacts, keypoints[row], seen=True)
+        person.pose = person.gap.blend(pose, estimate.step[row]) if person.gap.is_open else pose
         poses.append(person.pose)
     return poses
 
@@ -129,6 +141,8 @@ def fuse_headsets(
 def track_unseen(person: Person, observation: Observations) -> Pose:
     """The last pose again, or one that follows the headset, for somebody whom the camera has not found."""
     read_headsets([person], observation)
+    if person.stages.gap_blending:
+        person.gap.open(person.pose)
     if bone_lengths.refit(person.body.bones).item():
         person.pose = replace(person.pose, offsets=person.body.bones.offsets[0].copy())
     return fuse_headsets([person], observation, [person.pose.held_at(observation.t.item())], None)[0]

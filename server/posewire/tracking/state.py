@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from posewire.tracking.bone_lengths import BoneLengths
 from posewire.tracking.camera_up import UpState
 from posewire.tracking.grounding import CameraPlacement, Stance
+from posewire.tracking.rest_pose import RestState
 from posewire.tracking.rotation_filter import FilterState
 from posewire.tracking.side_swaps import SideState
 from posewire.tracking.timing import LastFrame
@@ -21,11 +22,18 @@ class CameraState(Batch):
     last_frame: LastFrame  # its clock, and whom it follows
     sides: SideState
     up: UpState
+    rest: RestState  # of the parts that it does not show
     placement: CameraPlacement
 
     @classmethod
     def new(cls, count: int) -> Self:
-        return cls(LastFrame.none(count), SideState.new(count), UpState.new(count), CameraPlacement.new(count))
+        return cls(
+            LastFrame.none(count),
+            SideState.new(count),
+            UpState.new(count),
+            RestState.new(count),
+            CameraPlacement.new(count),
+        )
 
 
 @dataclass

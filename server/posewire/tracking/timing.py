@@ -12,7 +12,7 @@ from posewire_protocol.batch import Batch
 USUAL_STEP_S = 1 / 30  # assumed for a first frame, and when a clock stands still or goes back
 LONGEST_STEP_S = 0.4  # filters carry movement on for no longer than this
 _SHORTEST_STEP_S = 1e-3  # keeps speeds finite
-_STRANGER_AFTER_S = 1.0  # whoever appears after a longer gap may be somebody else
+STRANGER_AFTER_S = 1.0  # whoever appears after a longer gap may be somebody else
 
 
 @dataclass
@@ -48,7 +48,7 @@ def advance(last: LastFrame, observations: Observations) -> TimeStep:
     is_portrait = observations.size[:, 1] > observations.size[:, 0]
     is_new_view = ~last.exists | (observations.camera != last.camera) | (is_portrait != last.is_portrait)
     gap_s = observations.t - last.t
-    is_restart = is_new_view | (observations.person != last.person) | (gap_s > _STRANGER_AFTER_S)
+    is_restart = is_new_view | (observations.person != last.person) | (gap_s > STRANGER_AFTER_S)
     elapsed_s = np.minimum(np.maximum(gap_s, _SHORTEST_STEP_S), LONGEST_STEP_S)
     elapsed_s[is_new_view | (gap_s <= 0)] = USUAL_STEP_S
 

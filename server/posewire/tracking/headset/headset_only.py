@@ -7,6 +7,7 @@ import numpy as np
 
 from posewire.tracking.headset.handover import BodyGoal
 from posewire.tracking.headset.history import DevicePoses
+from posewire.tracking.rest_pose import RELAXED
 from posewire.tracking.timing import smoothing_gain
 from posewire_protocol import limbs, skeleton
 from posewire_protocol.arrays import Array, norm
@@ -25,23 +26,9 @@ _STEP_BEYOND_M = 0.16
 _STEP_S = 0.24
 _STEP_HEIGHT_M = 0.06
 
-_ARMS_LOWERED_RAD = 1.35
-_ARMS_BACK_RAD = 0.2
-_ELBOWS_BENT_RAD = 0.3
 _KNEES_BENT = matrix_from_euler("X", np.array([0.05]))  # just enough to tell IK which way they go
 _TRUNK = [*range(JOINTS.index("Head") + 1), *pair("Shoulder")]
 _HORIZONTAL = np.array([1.0, 0, 1])
-
-
-def _relaxed_rotations() -> Array:
-    local = np.tile(np.eye(3), (len(JOINTS), 1, 1))
-    arms = np.array([(-_ARMS_LOWERED_RAD, _ARMS_BACK_RAD), (_ARMS_LOWERED_RAD, _ARMS_BACK_RAD)])
-    local[pair("UpperArm")] = matrix_from_euler("ZX", arms)
-    local[pair("LowerArm")] = matrix_from_euler("Y", np.array([[-_ELBOWS_BENT_RAD], [_ELBOWS_BENT_RAD]]))
-    return skeleton.world_from_local(local)
-
-
-_RELAXED = _relaxed_rotations()
 
 
 @dataclass
@@ -64,7 +51,7 @@ class HeadsetOnlyBody:
         lean = min(crouch * _LEAN_PER_CROUCH_RAD, _MOST_LEAN_RAD)
 
         facing, leaning = matrix_from_euler("YX", np.array([(self._yaw, 0), (self._yaw, lean)]))
-        world = facing @ _RELAXED
+        world = facing @ RELAXED
         world[_TRUNK] = leaning
         world[limbs.LOWER[limbs.LEGS]] = facing @ _KNEES_BENT
 
