@@ -22,12 +22,14 @@ ANKLES, LATER = skeleton.pair("Foot"), np.arange(len(ROWS)) >= 75
 
 
 def fuse(rows=ROWS, worn=WEARER.rows, clock_s=0.0, recentre_at=None, tracker=None):
-    tracker, poses, ahead = tracker or Tracker(focal_px=1000), [], 0 if recentre_at else 8
+    """As live: each frame is tracked with the devices up to its own moment, whatever time their clock gives that."""
+    tracker = tracker or Tracker(focal_px=1000)
+    poses = []
     for frame, t in enumerate(SCENE.times):
         if frame == recentre_at:
             tracker.recentre()
-        for sample in range(frame + ahead if frame else 0, min(frame + ahead + 1, len(worn))):
-            tracker.add_devices(SCENE.times[sample] + clock_s, *worn[sample])
+        if frame < len(worn):
+            tracker.add_devices(t + clock_s, *worn[frame])
         poses.append(tracker.track_keypoints(rows[frame], t, layout="coco17", size=SIZE))
     return poses
 

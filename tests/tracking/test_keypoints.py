@@ -67,10 +67,14 @@ def test_nan_and_zero_confidence_both_mean_missing():
     ],
 )
 def test_a_bad_frame_is_named_and_leaves_the_tracker_as_it_was(change, cause):
+    frames = DEMO["keypoints"][20:32]
+    usual = {"layout": "blazepose33", "size": DEMO_SIZE}
     tracker = Tracker()
+    track_demo(tracker, frames[:-1])
     with pytest.raises(InputError, match=cause):
-        tracker.track_keypoints(**{"points": FRAME, "t": 0, "layout": "blazepose33", "size": DEMO_SIZE} | change)
-    assert_allclose(positions(track_demo(tracker, [FRAME])), positions(track_demo(frames=[FRAME])))
+        tracker.track_keypoints(**{"points": FRAME, "t": 0.35} | usual | change)
+    after = tracker.track_keypoints(frames[-1], 11 / 30, **usual)
+    assert_allclose(after.positions(), track_demo(frames=frames)[-1].positions())
 
 
 @pytest.mark.parametrize(("options", "cause"), [({"height_m": 175}, "metres"), ({"model": "best"}, "choose refiner")])

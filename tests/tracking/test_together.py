@@ -5,10 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from helpers.headset import exercise, wearer
 from helpers.scenes import positions, squats
 from posewire import Tracker
+from posewire.tracker import track_together
 from posewire.tracking.clips import ObservedClip, track_clips
-from posewire.tracking.observation import observe
+from posewire.tracking.observation import Observations, observe
 
 SCENE = squats(np.arange(20) / 30)
 CLIPS = st.tuples(
@@ -34,3 +36,33 @@ def test_a_batch_changes_nobodys_poses(choices):
         alone = [tracker.track(frame) for frame in seen.split()]
         assert [pose.tracked for pose in poses] == [pose.tracked for pose in alone]
         assert_allclose(positions(poses), positions(alone), atol=0.01)
+
+
+@settings(max_examples=4)
+@given(st.integers(0, 2**32 - 1))
+def test_rooms_with_and_without_headsets_in_ever_changing_batches_get_their_own_poses(seed):
+    rng = np.random.default_rng(seed)
+    scene = exercise(1)
+    clips = [observe(scene.times, (1280, 720), "coco17", scene.film(eye=(x, 1.3, 3.6))[0], 1000) for x in range(4)]
+    devices = {0: wearer(scene, yaw=1).rows, 2: wearer(scene, yaw=-2, scale=1.1).rows}
+    together = [Tracker() for _ in clips]
+    alone = [Tracker() for _ in clips]
+    for frame, t in enumerate(scene.times):
+        for room, rows in devices.items():
+            together[room].add_devices(t, *rows[frame])
+            alone[room].add_devices(t, *rows[frame])
+        for rooms in np.split(np.roll(range(4), rng.integers(4)), [rng.integers(1, 4)]):
+            observations = [clips[room][[frame]] for room in rooms]
+            poses = track_together([together[room] for room in rooms], Observations.concatenate(observations))
+            expected = [alone[room].track(row) for room, row in zip(rooms, observations, strict=True)]
+            assert [pose.fused for pose in poses] == [room in devices for room in rooms]
+            assert_allclose(positions(poses), positions(expected), atol=0.015)
+
+
+def test_trackers_with_different_models_each_use_their_own():
+    models = ["refiner", "ensemble", "refiner"]
+    observation = clip("coco17", 1, 5, False)
+    together = track_together([Tracker(model=model) for model in models], observation[[0, 0, 0]])
+    alone = [Tracker(model=model).track(observation) for model in models]
+    assert_allclose(positions(together), positions(alone), atol=0.005)
+    assert np.abs(alone[0].positions() - alone[1].positions()).max() > 0.02

@@ -50,8 +50,10 @@ class DeviceHistory:
         return DevicePoses(positions, rotations, self._velocities(t), is_tracked)
 
     def _velocities(self, t: float) -> Array:
-        earlier = self._interpolate(t - _VELOCITY_SPAN_S / 2)
-        later = self._interpolate(t + _VELOCITY_SPAN_S / 2)
+        """Past the newest sample they stay those of the last span, so that alignment can find its way back in time."""
+        end = min(t + _VELOCITY_SPAN_S / 2, self._times[-1])
+        earlier = self._interpolate(end - _VELOCITY_SPAN_S)
+        later = self._interpolate(end)
         if earlier is None or later is None:
             return np.zeros((3, 3))
         velocities = (later[:, :3] - earlier[:, :3]) / _VELOCITY_SPAN_S
