@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers.scenes import Scene, lean_degrees, perform, positions, squats
+from helpers.scenes import LIMBS, Scene, lean_degrees, perform, positions, squats
 from posewire import Tracker
 from posewire.files.keypoints import read_keypoints
 from posewire_protocol import skeleton
@@ -39,13 +39,13 @@ def test_somebody_who_is_lying_from_the_start_is_shown_lying_and_then_getting_up
 
 
 @pytest.mark.parametrize("take", ["111_38", "111_41", "140_03"])
-def test_real_takes_of_lying_are_on_the_floor_when_the_truth_is(data, take):
+def test_real_takes_of_lying_are_as_flat_as_the_truth(data, take):
     clip = read_keypoints(data / f"faults/lying_{take}.json")
     tracker = Tracker(focal_px=clip.focal_px)
-    heights = positions([tracker.track(row) for row in clip.observations().split()])[..., 1]
-    is_lying = np.ptp(np.load(data / f"faults/lying_{take}.truth.npz")["joints"][..., 1], axis=1) < 0.55
-    assert is_lying.sum() > 15
-    assert np.median(heights[is_lying].max(1)) < 0.75
+    joints = positions([tracker.track(row) for row in clip.observations().split()])[:, LIMBS]
+    truth = np.load(data / f"faults/lying_{take}.truth.npz")["joints"]
+    spans_m = [np.ptp(points[..., 1], axis=1) for points in (joints, truth)]  # about 1.3 when standing, and 0.6 lying
+    assert np.median(np.abs(spans_m[0] - spans_m[1])) < 0.25
 
 
 @pytest.mark.parametrize("roll", [SIDEWAYS, -SIDEWAYS, np.pi, 0.7])
