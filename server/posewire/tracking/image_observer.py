@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from posewire.tracking.observation import CAMERA_NUMBERS, Observations, Source, observe, up_from
 from posewire.tracking.timing import USUAL_STEP_S
 from posewire_models.detector.interface import Detector
+from posewire_models.detector.steering import steering_of
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import LAYOUTS
@@ -18,6 +19,7 @@ class ImageObserver:
     """
 
     def __init__(self, detector: Detector, focal_px: float | None, camera: int = 0) -> None:
+        self.steering = steering_of(detector)  # any thread may use it
         self._detector = detector
         self._camera = camera
         self._shot = detector.shot
@@ -50,6 +52,7 @@ class ImageObserver:
 
         observation = observe(t, size, self._detector.layout, keypoints[None], self._focal_px(size), Source.PICTURE)
         observation.camera[0] = self._camera
+        observation.person[0] = self.steering.person
         observation.set_up(0, up)
         self._last_t = t
         self._last_reduction = reduction
