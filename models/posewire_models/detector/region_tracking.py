@@ -26,8 +26,8 @@ _SCORE_TO_REGAIN = 0.6  # for somebody who was lost a moment ago; it also outwei
 _SCORE_TO_ACQUIRE = 0.7
 
 # Is it the same person?
-_SIMILAR = 0.6  # of histograms, to stay with somebody
-_SURELY_SIMILAR = 0.72  # to learn their colours and place
+SIMILAR = 0.6  # of histograms, to stay with somebody
+SURELY_SIMILAR = 0.72  # to learn their colours and place
 _HISTOGRAM_MEMORY_S = 1.5
 _RETRY_S = 0.3  # for this long, read the crop in which a lost person last was
 _RESERVED_S = 1.0  # and for this long, let nobody who looks different take their place
@@ -59,11 +59,12 @@ class RegionTracker:
         self._shape: tuple[int, int] | None = None  # the last picture's height and width
         self._thumbnail: Array | None = None  # of the last picture, while there is somebody to forget at a cut
         self.shot = 0  # how many cuts there have been
+        self.is_newly_found = False  # the last picture's person was taken up in it, and not followed into it
 
         self._crop: Crop | None = None  # to read in the next picture
         self._half_width = WHOLE_WIDTH  # of that crop, which the person took up in the last picture
         self._confirmed_crop: Crop | None = None  # where the person was last recognised for sure
-        self._histogram: Array | None = None
+        self.histogram: Array | None = None  # of the person's clothes
         self._occlusion = Occlusion()
 
         self._since_found_s = math.inf
@@ -80,9 +81,15 @@ class RegionTracker:
         """The last picture's pixels for each one of the crop that is read from it, while somebody is being followed."""
         return self._crop.side / LANDMARK_SIZE if self._crop and self._since_found_s == 0 else 0.0
 
+    @property
+    def has_used_flow(self) -> bool:
+        """Whether the last picture did without the networks."""
+        return self._skipped_s > 0
+
     def step(self, image: Array, elapsed_s: float) -> Landmarks | None:
         """The person in the next BGR picture, or None when they are not in it. Hidden points have a visibility of 0."""
         self._fit_to_picture(*image.shape[:2])
+        self.is_newly_found = False
         if landmarks := self._by_optical_flow(image, elapsed_s):
             self._flow_source = None
             self._skipped_s = elapsed_s
@@ -91,6 +98,17 @@ class RegionTracker:
             self._flow_source = landmarks
             self._skipped_s = 0.0
         return landmarks
+
+    def take_up(self, image: Array, landmarks: Landmarks) -> None:
+        """Follow somebody else, who was read from the last picture. Their hidden points get a visibility of 0."""
+        self._start_afresh()
+        self._keep(image, landmarks, colour_histogram(image, landmarks.points), elapsed_s=0)
+        self._flow_source = None
+        self._since_bystander_s = 0
+
+    def read_anybody(self, image: Array, crop: Crop, is_guess: bool) -> Landmarks | None:
+        """Whoever is surely in the crop. It does not change who is followed."""
+        return self._read(image, crop, _SCORE_TO_ACQUIRE if is_guess else _SCORE_TO_REGAIN, is_guess)
 
     def _fit_to_picture(self, height: int, width: int) -> None:
         """A picture that has only grown or shrunk keeps its person. In one that has turned, look for them afresh."""
@@ -141,14 +159,18 @@ class RegionTracker:
                 landmarks = found
                 histogram = colour_histogram(image, found.points)
         if landmarks and histogram is not None:
-            self._remember(landmarks, histogram, elapsed_s)
-            hidden = self._occlusion.hidden_points(landmarks, framing.framing_of(landmarks, image), elapsed_s)
-            landmarks.points[hidden, 2] = 0
+            self._keep(image, landmarks, histogram, elapsed_s)
         if self._since_found_s <= _RESERVED_S:
             self._thumbnail = cuts.thumbnail(image)
         else:
             self._thumbnail = None
         return landmarks
+
+    def _keep(self, image: Array, landmarks: Landmarks, histogram: Array, elapsed_s: float) -> None:
+        self.is_newly_found = self._since_found_s > _RESERVED_S
+        self._remember(landmarks, histogram, elapsed_s)
+        hidden = self._occlusion.hidden_points(landmarks, framing.framing_of(landmarks, image), elapsed_s)
+        landmarks.points[hidden, 2] = 0
 
     def _is_cut(self, image: Array) -> bool:
         return self._thumbnail is not None and cuts.is_cut(self._thumbnail, cuts.thumbnail(image))
@@ -166,7 +188,7 @@ class RegionTracker:
         if self._is_recognised(colour_histogram(image, first.points)):
             return first
 
-        painted = _painted_out(image, first)
+        painted = painted_out(image, first)
         if second := self._read(painted, crop, _SCORE_TO_KEEP, half_width=half_width):
             if self._is_recognised(colour_histogram(painted, second.points)):
                 self._since_bystander_s = 0
@@ -238,30 +260,30 @@ class RegionTracker:
         return self._read(image, crops[self._searches % len(crops)], least_score, is_guess=True)
 
     def _is_recognised(self, histogram: Array | None) -> bool:
-        if histogram is None or self._histogram is None:
+        if histogram is None or self.histogram is None:
             return False
-        return similarity(histogram, self._histogram) >= _SIMILAR
+        return similarity(histogram, self.histogram) >= SIMILAR
 
     def _remember(self, landmarks: Landmarks, histogram: Array, elapsed_s: float) -> None:
         """Keep where the person is, and what they look like."""
-        if self._histogram is None or self._since_found_s > _RESERVED_S or self._since_recognised_s > _DOUBT_S:
-            self._histogram = histogram
+        if self.histogram is None or self._since_found_s > _RESERVED_S or self._since_recognised_s > _DOUBT_S:
+            self.histogram = histogram
         if self._since_found_s > _RESERVED_S:
             self._occlusion = Occlusion()
         self._since_found_s = 0
         self._crop = (self._crop or landmarks.next_crop).towards(landmarks.next_crop)
         self._half_width = float(np.abs(self._crop.from_picture(landmarks.points[:, :2])[:, 0] - 0.5).max())
 
-        likeness = similarity(histogram, self._histogram)
-        if likeness >= _SIMILAR:
+        likeness = similarity(histogram, self.histogram)
+        if likeness >= SIMILAR:
             self._since_recognised_s = 0
-        if likeness >= _SURELY_SIMILAR:
+        if likeness >= SURELY_SIMILAR:
             gain = min(1, elapsed_s / _HISTOGRAM_MEMORY_S)
-            self._histogram = self._histogram + (histogram - self._histogram) * gain
+            self.histogram = self.histogram + (histogram - self.histogram) * gain
             self._confirmed_crop = self._crop
 
 
-def _painted_out(image: Array, landmarks: Landmarks) -> Array:
+def painted_out(image: Array, landmarks: Landmarks) -> Array:
     """A copy of the picture, with grey over this person's face and trunk."""
     outline = cv2.convexHull(landmarks.points[FACE + TRUNK, :2].astype(np.int32))
     image = cv2.fillConvexPoly(image.copy(), outline, _GREY)
