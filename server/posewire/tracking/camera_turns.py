@@ -94,14 +94,22 @@ def is_turned(evidence: TurnEvidence, body: LiftedBody, believed_up: Array, sour
     has_travelled = _has_travelled(evidence, body, step)
 
     up = in_picture(body.up)
-    facing = np.abs(body.rotations[:, _CHEST, 1, 2])  # the y of the chest's forward axis
-    stands_straight = (norm(long_axis(body))[:, 0] > _STRAIGHT) & (facing < _FACING_IF_STRAIGHT)
+    is_straight = stands_straight(body)
     most_facing = np.where(source == Source.PICTURE, _FACING_IF_SQUARE_IN_PICTURES, _FACING_IF_SQUARE)
-    stands_squarely = ((up @ PICTURE_SIDES.T).max(1) > _SQUARE) & (facing < most_facing)
+    stands_squarely = ((up @ PICTURE_SIDES.T).max(1) > _SQUARE) & (_facing(body) < most_facing)
 
-    levels_picture = stands_straight & (up[:, 1] > _SQUARE) & (in_picture(believed_up)[:, 1] < _SQUARE)
-    starts_turned = (stands_straight | stands_squarely) & (evidence.age_s < _NOTICE_S)
+    levels_picture = is_straight & (up[:, 1] > _SQUARE) & (in_picture(believed_up)[:, 1] < _SQUARE)
+    starts_turned = (is_straight | stands_squarely) & (evidence.age_s < _NOTICE_S)
     return has_rotated | has_travelled | levels_picture | starts_turned
+
+
+def stands_straight(body: LiftedBody) -> Array:
+    return (norm(long_axis(body))[:, 0] > _STRAIGHT) & (_facing(body) < _FACING_IF_STRAIGHT)
+
+
+def _facing(body: LiftedBody) -> Array:
+    """How nearly the chest faces the picture's top or bottom, as a cosine."""
+    return np.abs(body.rotations[:, _CHEST, 1, 2])
 
 
 def _has_travelled(evidence: TurnEvidence, body: LiftedBody, step: TimeStep) -> Array:

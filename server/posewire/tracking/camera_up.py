@@ -21,6 +21,7 @@ from posewire_protocol.arrays import Array, norm, unit
 from posewire_protocol.batch import Batch
 
 AGREES = np.cos(np.radians(30))  # a guess that is further from the mean is an outlier
+_ROLL_AGREES_UNLESS_STANDING = np.cos(np.radians(15))
 _UPRIGHT = np.cos(np.radians(45))  # the body's long axis is this near to the guess
 
 _MEMORY_S = 20.0  # of the lifter's guesses
@@ -63,7 +64,7 @@ def update(state: UpState, observations: Observations, body: LiftedBody, sees_fe
     guess = np.where(has_sensor[:, None], observations.up, body.up)
     is_upright = np.vecdot(unit(long_axis(body)), guess) > _UPRIGHT
     weight = norm(state.weighted_up)[:, 0]
-    is_outlier = _is_outlier(state, weight, guess) & ~has_sensor
+    is_outlier = _is_outlier(state, weight, guess, body) & ~has_sensor
 
     has_new_top = np.zeros(len(guess), bool)
     is_disputed = is_outlier & is_upright
@@ -86,12 +87,16 @@ def _mean(state: UpState) -> Array:
     return unit(state.weighted_up + 1e-9 * state.roll)  # a level camera's, until anything has been learnt
 
 
-def _is_outlier(state: UpState, weight: Array, guess: Array) -> Array:
-    """Until the mean has settled, the camera's pitch may be anything, and only its roll is judged."""
+def _is_outlier(state: UpState, weight: Array, guess: Array, body: LiftedBody) -> Array:
+    """Until the mean has settled, the camera's pitch may be anything, and only its roll is judged.
+
+    The lifter takes somebody who is getting up for somebody before a rolled camera, so there the limit is tighter.
+    """
     is_outlier = np.vecdot(guess, state.weighted_up) < AGREES * weight
     is_settled = weight > _SETTLED_WEIGHT
     if np.count_nonzero(is_settled) < len(is_settled):
-        is_outlier = np.where(is_settled, is_outlier, np.vecdot(in_picture(guess), state.roll) < AGREES)
+        limit = np.where(camera_turns.stands_straight(body), AGREES, _ROLL_AGREES_UNLESS_STANDING)
+        is_outlier = np.where(is_settled, is_outlier, np.vecdot(in_picture(guess), state.roll) < limit)
     return is_outlier
 
 
