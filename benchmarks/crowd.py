@@ -26,7 +26,8 @@ from live import Server, serving
 from posewire.files.keypoints import read_keypoints
 from posewire.service.demo import CLIP
 
-RATE, _WARM_UP_S = 30, 3
+RATE = 30
+_WARM_UP_S = 3
 _CLIP = read_keypoints(CLIP)
 _FRAMES = [rows.astype("<f4").tobytes() for rows in _CLIP.keypoints]
 _HELLO = msgpack.packb(
@@ -43,7 +44,8 @@ class Tally:
 
 class Crowd:
     def __init__(self, server: Server) -> None:
-        self._server, self._tally = server, Tally()
+        self._server = server
+        self._tally = Tally()
 
     async def run(self, rooms: int, seconds: float, reports: int, churn: bool) -> None:
         async with AsyncExitStack() as stack:
@@ -57,14 +59,16 @@ class Crowd:
             gc.freeze()
             await asyncio.sleep(_WARM_UP_S)
             for _ in range(reports):
-                self._tally, cpu = Tally(), sum(self._server.process.cpu_times()[:2])
+                self._tally = Tally()
+                cpu_before_s = self._server.cpu_s
                 await asyncio.sleep(seconds / reports)
-                self._report(rooms, sum(self._server.process.cpu_times()[:2]) - cpu)
+                self._report(rooms, self._server.cpu_s - cpu_before_s)
             for task in tasks:
                 task.cancel()
 
     def _report(self, rooms: int, cpu_s: float) -> None:
-        tally, seconds = self._tally, time.perf_counter() - self._tally.since
+        tally = self._tally
+        seconds = time.perf_counter() - self._tally.since
         median, p99 = 1000 * np.percentile(tally.ages, (50, 99))
         print(
             f"{rooms} keypoint rooms at {tally.sent / seconds / rooms:.1f} Hz: "
@@ -83,7 +87,8 @@ class Crowd:
     async def _film(
         self, camera: ClientConnection, phase_s: float, is_counted: bool, frames: int | None = None
     ) -> None:
-        start, first = time.perf_counter() + phase_s, random.randrange(len(_FRAMES))
+        start = time.perf_counter() + phase_s
+        first = random.randrange(len(_FRAMES))
         for seq in itertools.islice(itertools.count(), frames):
             await asyncio.sleep(start + seq / RATE - time.perf_counter())
             points = _FRAMES[(first + seq) % len(_FRAMES)]

@@ -56,8 +56,8 @@ def scale(files: list[Path], model: str, frames: int) -> None:
 
     def sessions(subjects: tuple[str, ...], total: float) -> list[object]:
         names = [(subject, action + end) for subject in subjects for action in h36m.ACTIONS for end in ("", " 1")]
-        shares = rng.lognormal(0, 0.35, len(names))
-        lengths = (total / 4 * shares / shares.sum()).round().astype(int)
+        weights = rng.lognormal(0, 0.35, len(names))
+        lengths = (total / 4 * weights / weights.sum()).round().astype(int)
         return [h36m.Session(*name, stretch(n), 2.0) for name, n in zip(names, lengths, strict=True)]
 
     def stretch(length: int) -> Array:
@@ -65,17 +65,21 @@ def scale(files: list[Path], model: str, frames: int) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         takes = sessions(TEST_SUBJECTS, frames) + sessions(TRAIN_SUBJECTS, TRAIN_TO_TEST * frames)
-        paths, out = h36m.write_videopose3d(folder, takes), Path(folder) / "result.json"
+        paths = h36m.write_videopose3d(folder, takes)
+        out = Path(folder) / "result.json"
         del takes
         command = [sys.executable, "-m", "posewire", "evaluate", *paths, "--model", model, "-o", out]
-        started, peak, cpu_s = time.monotonic(), 0, 0.0
+        started = time.monotonic()
+        peak = 0
+        cpu_s = 0.0
         process = psutil.Popen(command)
         while process.poll() is None:
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
             cpu_s = sum(process.cpu_times()[:4])
             time.sleep(0.05)
-        seconds, megabytes = time.monotonic() - started, sum(path.stat().st_size for path in paths) / 1e6
+        seconds = time.monotonic() - started
+        megabytes = sum(path.stat().st_size for path in paths) / 1e6
         print(
             f"{json.loads(out.read_text())['frames']:,} frames from {megabytes:.0f} MB of files: {seconds:.1f} s, "
             f"{cpu_s:.1f} s of CPU, and {peak / 1e6:.0f} MB at the peak"

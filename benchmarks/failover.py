@@ -24,7 +24,8 @@ def time_failover() -> None:
         print("failover: needs haproxy on the PATH")
         return
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    running_stack, clip = importlib.import_module("helpers.stack").running_stack, read_keypoints(CLIP)
+    running_stack = importlib.import_module("helpers.stack").running_stack
+    clip = read_keypoints(CLIP)
     arrivals: dict[str, list[float]] = {f"room{number}": [] for number in range(8)}
     done = threading.Event()
 

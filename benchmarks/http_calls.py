@@ -16,7 +16,8 @@ from posewire_client import Camera
 
 def time_http() -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    h36m, clip = importlib.import_module("helpers.h36m"), read_keypoints(CLIP)
+    h36m = importlib.import_module("helpers.h36m")
+    clip = read_keypoints(CLIP)
     with serving() as server, httpx.Client(base_url=server.url, timeout=600, trust_env=False) as client:
 
         def timed(name: str, method: str, path: str, **options: Any) -> httpx.Response:

@@ -23,6 +23,12 @@ class Server(NamedTuple):
     url: str
     process: psutil.Process
 
+    @property
+    def cpu_s(self) -> float:
+        """Used so far, in the program and in the kernel."""
+        times = self.process.cpu_times()
+        return times.user + times.system
+
 
 class Timing(NamedTuple):
     cpu_ms: float  # the whole server's, for each frame sent
@@ -63,14 +69,16 @@ def time_stream(server: Server, camera: Camera, send: Callable[[int, float], int
                 ages.append(1000 * (time.perf_counter() - pose.t))
 
     with Viewer(server.url) as viewer:
-        watcher = threading.Thread(target=watch, args=(viewer,))
-        watcher.start()
-        cpu, start = sum(server.process.cpu_times()[:2]), time.perf_counter()
+        viewing = threading.Thread(target=watch, args=(viewer,))
+        viewing.start()
+        cpu_before_s = server.cpu_s
+        start = time.perf_counter()
         for index in range(count - WARM_UP):
             time.sleep(max(0, start + index / rate - time.perf_counter()))
             send(WARM_UP + index, time.perf_counter())
         camera.wait()
-        cpu, seconds = sum(server.process.cpu_times()[:2]) - cpu, time.perf_counter() - start
-        watcher.join()
+        cpu_s = server.cpu_s - cpu_before_s
+        seconds = time.perf_counter() - start
+        viewing.join()
     median, p95, worst = np.percentile(ages, (50, 95, 100))
-    return Timing(1000 * cpu / (count - WARM_UP), median, p95, worst, len(ages) / seconds)
+    return Timing(1000 * cpu_s / (count - WARM_UP), median, p95, worst, len(ages) / seconds)

@@ -9,7 +9,9 @@ from posewire_models.training.published.network import JOINTS, PoseFormerNetwork
 from posewire_models.training.studies.encoders import ChannelEncoders
 from posewire_models.training.studies.nsrm import INPUTS
 
-ENCODERS, ENCODER_PARAMETERS, FRAMES = 60, 153_000, 27
+ENCODERS = 60
+ENCODER_PARAMETERS = 153_000
+FRAMES = 27
 
 
 def write(folder: Path) -> list[Path]:

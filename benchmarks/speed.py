@@ -36,7 +36,8 @@ from posewire_models.detector.store import cache_dir, detector_files
 from posewire_models.runtime import open_session
 from posewire_protocol.arrays import Array
 
-FRAMES, ROUNDS = 315, 3
+FRAMES = 315
+ROUNDS = 3
 
 
 def peer_python() -> Path:
@@ -82,7 +83,8 @@ def beside_mediapipe(server: Server, frames: list[bytes], python: Path, name: st
 
 
 def time_start(video: Path) -> None:
-    (frame,), seconds = jpegs(pictures(video, (360, 640))[:1]), []
+    (frame,) = jpegs(pictures(video, (360, 640))[:1])
+    seconds = []
     for _ in range(5):
         start = time.perf_counter()
         with serving() as server, Camera(server.url) as camera:
@@ -97,7 +99,9 @@ def time_start(video: Path) -> None:
 
 
 def time_sockets(video: Path) -> None:
-    small, python, clip = jpegs(pictures(video, (360, 640))), peer_python(), read_keypoints(CLIP)
+    small = jpegs(pictures(video, (360, 640)))
+    python = peer_python()
+    clip = read_keypoints(CLIP)
     with serving() as server:
         beside_mediapipe(server, small, python, "360 x 640")
         print(f"socket, 360 x 640 at 600 Hz: {time_images(server, small, 600, 20 * FRAMES)}")
@@ -121,7 +125,9 @@ def beside_the_papers() -> None:
     with tempfile.TemporaryDirectory() as folder:
         peers = [open_session(path) for path in papers_sizes.write(Path(folder))]
     feeds = [{"points": np.ones(peer.get_inputs()[0].shape, np.float32)} for peer in peers]
-    clip, refiner, ensemble = read_keypoints(CLIP), Tracker(), Tracker(model="ensemble")
+    clip = read_keypoints(CLIP)
+    refiner = Tracker()
+    ensemble = Tracker(model="ensemble")
 
     def step(tracker: Tracker, index: int) -> None:
         tracker.track_keypoints(
@@ -137,9 +143,10 @@ def beside_the_papers() -> None:
         (_each_ms(partial(step, refiner), r), _each_ms(partial(step, ensemble), r), _each_ms(peer, r[:40]))
         for r in rounds
     ]
-    ours, alone, theirs = np.median(times, 0)
+    ours, ensemble_ms, theirs = np.median(times, 0)
     print(
-        f"Python, keypoints: {ours:.3f} ms a frame, or {alone:.3f} with the ensemble; the papers' sizes {theirs:.2f} ms"
+        f"Python, keypoints: {ours:.3f} ms a frame, or {ensemble_ms:.3f} with the ensemble; "
+        f"the papers' sizes {theirs:.2f} ms"
     )
     print(f"Python, keypoints: {theirs / ours:.1f} times as fast as the papers' sizes")
 
@@ -155,7 +162,8 @@ def time_python(video: Path) -> None:
 
 def time_command_line(video: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        long, clip = Path(folder) / "ten-minutes.json", json.loads(CLIP.read_text())
+        long = Path(folder) / "ten-minutes.json"
+        clip = json.loads(CLIP.read_text())
         long.write_text(
             json.dumps(clip | {"keypoints": list(itertools.islice(itertools.cycle(clip["keypoints"]), 18_000))})
         )

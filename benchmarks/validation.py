@@ -28,12 +28,18 @@ from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, norm
 from posewire_protocol.rotations import matrix_from_xyzw, rotvec_from_matrix
 
-CLIPS, SECONDS, FPS, SIZE, FOCAL = 40, 5, 30, (540, 720), 620.0
+CLIPS = 40
+SECONDS = 5
+FPS = 30
+SIZE = (540, 720)
+FOCAL = 620.0
 BONES = ("Hips", "UpperChest", "Head", "UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot")
 
 
 def render(cases: Path, folders: list[Path]) -> None:
-    rng, characters, renderer = np.random.default_rng(0), CharacterMaker(), Renderer(*SIZE)
+    rng = np.random.default_rng(0)
+    characters = CharacterMaker()
+    renderer = Renderer(*SIZE)
     clips = corpus.load(path for folder in folders for path in corpus.find_files(folder))
     clips = [clip for clip in clips if len(clip.root) > SECONDS * RATE]
     cases.mkdir(parents=True, exist_ok=True)
@@ -57,29 +63,33 @@ def _stage(rng: Generator, clip: TrainingClip) -> tuple[Array, Array, Array, Arr
         frames = slice(start, start + SECONDS * RATE, RATE // FPS)
         world, joints = clip.posed(frames)
         (camera,), (eye,) = choose_cameras(rng, joints[None])
-        seen = (joints - eye) @ camera
-        in_view = (np.abs(FOCAL * seen[..., :2] / seen[..., 2:]) < 0.45 * np.array(SIZE)).all()
-        if in_view and camera[1, 1] > 0.75 and norm(seen).max() < 5.5:
+        in_camera = (joints - eye) @ camera
+        in_view = (np.abs(FOCAL * in_camera[..., :2] / in_camera[..., 2:]) < 0.45 * np.array(SIZE)).all()
+        if in_view and camera[1, 1] > 0.75 and norm(in_camera).max() < 5.5:
             return world, joints, camera, eye
 
 
 def score(cases: Path, model: str) -> None:
     errors: dict[str, list[float]] = defaultdict(list)
     for path in sorted(cases.glob("*.mp4")):
-        truth, tracker = np.load(path.with_suffix(".truth.npz")), Tracker(model=model, focal_px=FOCAL)
+        truth = np.load(path.with_suffix(".truth.npz"))
+        tracker = Tracker(model=model, focal_px=FOCAL)
         poses = [tracker.track_image(image, t) for t, image in Video(path)]
-        seen = np.array([pose.tracked for pose in poses])
-        errors["frames tracked, %"] += (100 * seen).tolist()
-        if not seen.any():
+        tracked = np.array([pose.tracked for pose in poses])
+        errors["frames tracked, %"] += (100 * tracked).tolist()
+        if not tracked.any():
             continue
-        got, want = np.array([pose.positions() for pose in poses])[seen], truth["all_joints"][seen]
+        got = np.array([pose.positions() for pose in poses])[tracked]
+        want = truth["all_joints"][tracked]
         aligned = pose_errors.aligned(got[:, LIMB_JOINTS], want[:, LIMB_JOINTS])
         errors["P-MPJPE, mm"] += (1000 * pose_errors.distances(aligned, want[:, LIMB_JOINTS]).mean(1)).tolist()
         a, b = ((joints - joints[:, :1])[..., ::2].reshape(-1, 2) @ (1, 1j) for joints in (got, want))
         yaw = np.angle(np.vdot(b, a))  # the one thing that a camera cannot know: which way the room faces
-        turn = matrix_from_xyzw(np.array([0, np.sin(yaw / 2), 0, np.cos(yaw / 2)]))
-        world = turn @ skeleton.world_from_local(matrix_from_xyzw(np.array([pose.rotations for pose in poses])))[seen]
-        degrees = np.degrees(norm(rotvec_from_matrix(world.swapaxes(-1, -2) @ truth["rotations"][seen])))
+        facing = matrix_from_xyzw(np.array([0, np.sin(yaw / 2), 0, np.cos(yaw / 2)]))
+        world = (
+            facing @ skeleton.world_from_local(matrix_from_xyzw(np.array([pose.rotations for pose in poses])))[tracked]
+        )
+        degrees = np.degrees(norm(rotvec_from_matrix(world.swapaxes(-1, -2) @ truth["rotations"][tracked])))
         for bone in BONES:
             joints = [skeleton.JOINTS.index(bone)] if bone in skeleton.JOINTS else skeleton.pair(bone)
             errors[f"{bone}, degrees"] += degrees[:, joints].ravel().tolist()

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
-from posewire.evaluation.cameras import IDENTITY, CalibratedCamera, Extrinsics, Lens
+from posewire.evaluation.cameras import IDENTITY, CalibratedCamera, DatasetExtrinsics, Lens
 from posewire_protocol.arrays import Array, norm
 from posewire_protocol.rotations import matrix_from_rotvec
 
@@ -67,7 +67,7 @@ def solve(correspondences: Correspondences, prior: LensPrior, is_in_camera_frame
         rotation = matrix_from_rotvec(_ROTATION_UNIT_RAD * unknowns[_ROTATION])
         origin = rotation @ (first_guess.world_origin - body_centre) + body_centre * (1, 1, zoom)
         origin += _TRANSLATION_UNIT_M * unknowns[_TRANSLATION]
-        return CalibratedCamera(lens, Extrinsics(rotation @ first_guess.world_to_camera, origin))
+        return CalibratedCamera(lens, DatasetExtrinsics(rotation @ first_guess.world_to_camera, origin))
 
     def errors_px(unknowns: Array) -> Array:
         lens, extrinsics = camera_for(unknowns)
@@ -88,10 +88,12 @@ def solve(correspondences: Correspondences, prior: LensPrior, is_in_camera_frame
     return camera_for(unknowns)
 
 
-def _solve_pnp(correspondences: Correspondences, lens: Lens) -> Extrinsics:
+def _solve_pnp(correspondences: Correspondences, lens: Lens) -> DatasetExtrinsics:
     rays = lens.unproject(correspondences.pixels).astype(float)
     try:
         _, rotvec, origin = cv2.solvePnP(correspondences.points, rays, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
     except cv2.error:  # the points are all in one spot, which the reprojection error will show
         return IDENTITY
-    return Extrinsics(matrix_from_rotvec(rotvec.ravel()), origin.ravel()) if np.isfinite(origin).all() else IDENTITY
+    return (
+        DatasetExtrinsics(matrix_from_rotvec(rotvec.ravel()), origin.ravel()) if np.isfinite(origin).all() else IDENTITY
+    )

@@ -36,7 +36,7 @@ class Lens(NamedTuple):
         return cv2.undistortPoints(plane.reshape(-1, 1, 2), np.eye(3), self.distortion).reshape(plane.shape)
 
 
-class Extrinsics(NamedTuple):
+class DatasetExtrinsics(NamedTuple):
     world_to_camera: Array  # (3, 3)
     world_origin: Array  # (3,) in the camera's frame, in metres
 
@@ -45,9 +45,9 @@ class Extrinsics(NamedTuple):
         return points @ self.world_to_camera.T + self.world_origin
 
 
-IDENTITY = Extrinsics(np.eye(3), np.zeros(3))  # for points that are in the camera's frame already
+IDENTITY = DatasetExtrinsics(np.eye(3), np.zeros(3))  # for points that are in the camera's frame already
 
 
 class CalibratedCamera(NamedTuple):
     lens: Lens
-    extrinsics: Extrinsics
+    extrinsics: DatasetExtrinsics

@@ -13,7 +13,17 @@ from posewire.evaluation import h36m, pairing, skeletons, viewpoints
 from posewire.evaluation.cameras import Lens
 from posewire.evaluation.options import Options
 from posewire.evaluation.pairing import PairedTake
-from posewire.evaluation.parts import CameraTable, DamagedTake, Note, Part, Source, Take2D, Take3D, TakeKey, TakeVideo
+from posewire.evaluation.parts import (
+    CameraTable,
+    DamagedTake,
+    InputFile,
+    Note,
+    Part,
+    Take2D,
+    Take3D,
+    TakeKey,
+    TakeVideo,
+)
 from posewire.evaluation.readers.common import check_count
 from posewire.evaluation.readers.dispatch import read_all
 from posewire.evaluation.result import Stage
@@ -61,9 +71,9 @@ class Dataset(NamedTuple):
     notes: list[str]
 
 
-def on_disk(paths: Sequence[Path]) -> list[Source]:
+def on_disk(paths: Sequence[Path]) -> list[InputFile]:
     """Sources named by their whole paths, whose folders may tell the subject."""
-    return [Source(path, path.absolute().as_posix()) for path in paths]
+    return [InputFile(path, path.absolute().as_posix()) for path in paths]
 
 
 def load(
@@ -80,7 +90,7 @@ def load(
 
 
 def read(
-    sources: Sequence[Source],
+    sources: Sequence[InputFile],
     options: Options,
     progress: OnProgress = lambda *_: None,
     detector_dir: Path | None = None,

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from posewire.evaluation import h36m
-from posewire.evaluation.cameras import Extrinsics, Lens
+from posewire.evaluation.cameras import DatasetExtrinsics, Lens
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 
@@ -25,7 +25,7 @@ class TakeKey(NamedTuple):
         return " ".join(filter(None, (self.subject, self.take, self.camera and f"({self.camera})")))
 
 
-class Source(NamedTuple):
+class InputFile(NamedTuple):
     """A file, or a folder with a file a frame."""
 
     path: Path
@@ -94,9 +94,9 @@ class TakeVideo:
 class CameraTable:
     origin: str
     lenses: dict[str, Lens]  # by camera
-    extrinsics: dict[tuple[str, str], Extrinsics] = field(default_factory=dict)  # by subject and camera
+    extrinsics: dict[tuple[str, str], DatasetExtrinsics] = field(default_factory=dict)  # by subject and camera
 
-    def extrinsics_of(self, subject: str, camera: str) -> list[Extrinsics]:
+    def extrinsics_of(self, subject: str, camera: str) -> list[DatasetExtrinsics]:
         """The camera's for that subject, or for each if the subject is not known."""
         return [
             pose
@@ -114,7 +114,7 @@ class Note(NamedTuple):
 class DamagedTake(InputError):
     """A file of one take cannot be read. Data sets have such files, so the other takes are still scored."""
 
-    def __init__(self, source: Source, cause: str) -> None:
+    def __init__(self, source: InputFile, cause: str) -> None:
         self.note = Note(f"{source.key} was skipped, because of {source.label}: {cause.rstrip('.')}.")
         super().__init__(self.note.text)
 

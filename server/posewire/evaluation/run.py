@@ -8,7 +8,7 @@ from pathlib import Path
 from posewire.evaluation import dataset, h36m, scoring, skeletons
 from posewire.evaluation.dataset import EvaluationTake, OnProgress
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Source
+from posewire.evaluation.parts import InputFile
 from posewire.evaluation.predictors import Predictor, open_predictor
 from posewire.evaluation.result import EvaluationResult, Published
 from posewire.evaluation.scoring import ScoredTake
@@ -32,7 +32,7 @@ _WORST_FRAMES = 6
 
 
 def evaluate(
-    sources: Sequence[Source],
+    sources: Sequence[InputFile],
     options: Options,
     model: str = DEFAULT_MODEL,
     progress: OnProgress = lambda *_: None,

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from posewire.evaluation.parts import Source
+from posewire.evaluation.parts import InputFile
 from posewire_protocol.errors import InputError
 
 MAX_EXPANDED_BYTES = 16 * 2**30
@@ -39,7 +39,7 @@ class SafeFolder:
         return self._new_folder() / base if path.exists() else path
 
 
-def expand(given: Iterable[Source], scratch: Path) -> Iterator[Source]:
+def expand(given: Iterable[InputFile], scratch: Path) -> Iterator[InputFile]:
     """Archives are unpacked into `scratch`. In them and in folders, files of other kinds are passed over."""
     unpacker = _Unpacker(scratch)
     frames_by_folder = defaultdict(list)
@@ -51,20 +51,22 @@ def expand(given: Iterable[Source], scratch: Path) -> Iterator[Source]:
                 yield source
     for folder, (first, *more) in frames_by_folder.items():
         if more:
-            yield Source(folder, first.name.rpartition("/")[0] or "frames")
+            yield InputFile(folder, first.name.rpartition("/")[0] or "frames")
         elif not first.name.lower().endswith(".txt"):
             yield first
 
 
-def _files(whole: Source, unpacker: "_Unpacker") -> list[Source]:
+def _files(whole: InputFile, unpacker: "_Unpacker") -> list[InputFile]:
     if whole.path.is_dir():
         inside = ((path, path.relative_to(whole.path).as_posix()) for path in sorted(whole.path.rglob("*")))
-        entries = [Source(path, f"{whole.name}/{name}") for path, name in inside if path.is_file() and _is_wanted(name)]
+        entries = [
+            InputFile(path, f"{whole.name}/{name}") for path, name in inside if path.is_file() and _is_wanted(name)
+        ]
         files = [file for entry in entries for file in _files(entry, unpacker)]
     elif not whole.path.is_file():
         raise InputError(f"{whole.name}: no such file")
     elif whole.name.lower().endswith(ARCHIVES):
-        files = [Source(path, f"{whole.name}/{name}") for path, name in unpacker.unpack(whole)]
+        files = [InputFile(path, f"{whole.name}/{name}") for path, name in unpacker.unpack(whole)]
         if nested := [file.name for file in files if file.name.lower().endswith(ARCHIVES)]:
             raise InputError(f"{nested[0]} is an archive within an archive; give it by itself")
     else:
@@ -88,7 +90,7 @@ class _Unpacker:
         self._expanded_bytes = 0
         self._members = 0
 
-    def unpack(self, archive: Source) -> list[tuple[Path, str]]:
+    def unpack(self, archive: InputFile) -> list[tuple[Path, str]]:
         """Each wanted member's new place, and its name in the archive."""
         self._packed_bytes += archive.path.stat().st_size
         folder = SafeFolder(self._scratch)

@@ -72,7 +72,7 @@ def rest_unseen_parts(state: RestState, estimate: Estimate, devices: Array) -> N
     state.weights += (is_resting - state.weights) * gain
     state.weights[~is_resting & (state.weights < _NEGLIGIBLE_WEIGHT)] = 0
 
-    rows = state.weights.any(1)
+    rows = np.flatnonzero(state.weights.any(1))
     body = estimate.body[rows]
     at_rest = _upright_facing(body.rotations[:, _UPPER_CHEST], estimate.up.mean[rows])[:, None] @ RELAXED
     joint_weights = (state.weights[rows] @ _PART_JOINTS)[..., None]

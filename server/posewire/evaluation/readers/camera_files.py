@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from posewire.evaluation import h36m
-from posewire.evaluation.cameras import Extrinsics, Lens
-from posewire.evaluation.parts import CameraTable, Source
+from posewire.evaluation.cameras import DatasetExtrinsics, Lens
+from posewire.evaluation.parts import CameraTable, InputFile
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_from_euler
@@ -22,7 +22,7 @@ _POSE_NUMBERS = 6  # three angles and a position
 _LENS_NUMBERS = 9  # two focal lengths, the centre, three radial and two tangential coefficients
 
 
-def read_xml(source: Source) -> CameraTable:
+def read_xml(source: InputFile) -> CameraTable:
     """`w0` lists a pose for each camera and subject, and then each camera's lens."""
     if source.path.stat().st_size > MAX_BYTES:
         raise InputError(f"a camera file may be at most {MAX_BYTES // 2**20} MiB")
@@ -38,7 +38,7 @@ def read_xml(source: Source) -> CameraTable:
         table.lenses[name] = _lens(lens[:2], lens[2:4], _in_opencv_order(lens[4:7], lens[7:]))
         for subject, row in enumerate(rows, 1):
             rotation = matrix_from_euler("XYZ", row[:3])
-            table.extrinsics[f"S{subject}", name] = Extrinsics(rotation, -rotation @ row[3:] / h36m.MM_PER_M)
+            table.extrinsics[f"S{subject}", name] = DatasetExtrinsics(rotation, -rotation @ row[3:] / h36m.MM_PER_M)
     return table
 
 
@@ -46,7 +46,7 @@ def is_camera_json(content: Any) -> bool:
     return isinstance(content, dict) and "intrinsics" in content and "keypoints" not in content
 
 
-def read_json(source: Source, content: dict[str, Any]) -> CameraTable:
+def read_json(source: InputFile, content: dict[str, Any]) -> CameraTable:
     table = CameraTable(source.label, {})
     for name, lens in content["intrinsics"].items():
         matrix = _numbers(lens["calibration_matrix"], 3, 3)
@@ -54,11 +54,11 @@ def read_json(source: Source, content: dict[str, Any]) -> CameraTable:
     for subject, cameras in content.get("extrinsics", {}).items():
         for name, pose in cameras.items():
             origin_m = _numbers(pose["t"], 3) / h36m.MM_PER_M
-            table.extrinsics[h36m.subject_name(subject), name] = Extrinsics(_numbers(pose["R"], 3, 3), origin_m)
+            table.extrinsics[h36m.subject_name(subject), name] = DatasetExtrinsics(_numbers(pose["R"], 3, 3), origin_m)
     return table
 
 
-def read_mmpose(source: Source, cameras: dict[tuple[str, str], dict[str, Any]]) -> CameraTable:
+def read_mmpose(source: InputFile, cameras: dict[tuple[str, str], dict[str, Any]]) -> CameraTable:
     """Only its lenses are taken: mmpose's truth is in the camera's frame already."""
     return CameraTable(
         source.label,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import DamagedTake, Note, Part, Source
+from posewire.evaluation.parts import DamagedTake, InputFile, Note, Part
 from posewire.evaluation.readers import camera_files, hdf5, mmpose, motionbert, official, plain, videopose3d, videos
 from posewire.evaluation.sources import VIDEOS
 from posewire.files.keypoints import json_files, reader
@@ -16,7 +16,7 @@ from posewire_protocol.errors import InputError, SetupError
 
 
 @contextmanager
-def _naming(source: Source) -> Iterator[None]:
+def _naming(source: InputFile) -> Iterator[None]:
     """Whatever goes wrong in reading a stranger's file is an InputError that names the file."""
     try:
         yield
@@ -31,7 +31,7 @@ def _naming(source: Source) -> Iterator[None]:
         raise InputError(f"{source.name} is cut off, or is not in a layout that is read ({reason})") from None
 
 
-def read_all(sources: list[Source], options: Options, detector_dir: Path | None) -> Iterator[list[Part]]:
+def read_all(sources: list[InputFile], options: Options, detector_dir: Path | None) -> Iterator[list[Part]]:
     """Each file's parts. Bare arrays come last, since mmpose's .npz claims the one that holds its detections."""
     arrays = [source for source in sources if _suffix(source) == ".npy"]
     for source in sorted(sources, key=lambda source: _suffix(source) == ".npy"):
@@ -43,11 +43,11 @@ def read_all(sources: list[Source], options: Options, detector_dir: Path | None)
         yield parts
 
 
-def _suffix(source: Source) -> str:
+def _suffix(source: InputFile) -> str:
     return "" if source.path.is_dir() else PurePosixPath(source.name).suffix.lower()
 
 
-def _read(source: Source, options: Options, detector_dir: Path | None, arrays: list[Source]) -> Iterator[Part]:
+def _read(source: InputFile, options: Options, detector_dir: Path | None, arrays: list[InputFile]) -> Iterator[Part]:
     suffix = _suffix(source)
     if source.path.is_file() and not source.path.stat().st_size:
         is_of_one_take = suffix in (".cdf", *VIDEOS)
@@ -73,7 +73,7 @@ def _read(source: Source, options: Options, detector_dir: Path | None, arrays: l
             yield from plain.parts_of(source, reader.clip_from_path(source.path, plain.metadata_for(source, options)))
 
 
-def _read_json(source: Source, options: Options) -> Iterator[Part]:
+def _read_json(source: InputFile, options: Options) -> Iterator[Part]:
     text = read_bytes(source.path)
     content = json_files.parse_json(text)
     if camera_files.is_camera_json(content):
@@ -85,7 +85,7 @@ def _read_json(source: Source, options: Options) -> Iterator[Part]:
     yield from plain.parts_of(source, clip)
 
 
-def _read_npz(source: Source, options: Options, arrays: list[Source]) -> Iterator[Part]:
+def _read_npz(source: InputFile, options: Options, arrays: list[InputFile]) -> Iterator[Part]:
     members = load_npz(source.path)
     if "imgname" in members:
         detections = arrays.pop() if len(arrays) == 1 else None
@@ -108,7 +108,7 @@ def _read_npz(source: Source, options: Options, arrays: list[Source]) -> Iterato
         )
 
 
-def _read_pickle(source: Source, options: Options) -> Iterator[Part]:
+def _read_pickle(source: InputFile, options: Options) -> Iterator[Part]:
     with source.path.open("rb") as file:
         content = load_pickle(file)
     if isinstance(content, dict) and content.keys() & {"train", "test"}:

@@ -7,7 +7,7 @@ import numpy as np
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Part, Source, Take3D, TakeKey
+from posewire.evaluation.parts import InputFile, Part, Take3D, TakeKey
 from posewire.evaluation.readers.common import check_rows, h36m_take, library, rows_by_take
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
@@ -16,7 +16,7 @@ MAX_DATASET_BYTES = 2**30
 _LABELS = ("subject", "action", "subaction", "camera")
 
 
-def read(source: Source, options: Options) -> Iterator[Part]:
+def read(source: InputFile, options: Options) -> Iterator[Part]:
     with library("h5py").File(source.path, "r") as file:
         names = list(file)
         if "3D_positions" in names:

@@ -8,7 +8,7 @@ import numpy as np
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Part, Source
+from posewire.evaluation.parts import InputFile, Part
 from posewire.evaluation.readers.common import check_count, check_rows, h36m_take, rows_by_take
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
@@ -16,7 +16,7 @@ from posewire_protocol.errors import InputError
 _PICTURE = re.compile(r"(.*)_(\d{1,9})\.\w+")
 
 
-def read(source: Source, members: dict[str, Any], options: Options, detections: Array | None) -> Iterator[Part]:
+def read(source: InputFile, members: dict[str, Any], options: Options, detections: Array | None) -> Iterator[Part]:
     """`detections`, row for row, stand in for the file's own 2D."""
     if "S" not in members:
         raise InputError("it has 2D without 3D: its array `S` is missing")

@@ -12,7 +12,7 @@ import numpy as np
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Note, Part, Source, TakeKey
+from posewire.evaluation.parts import InputFile, Note, Part, TakeKey
 from posewire.evaluation.readers.common import check_count, check_rows, h36m_take, picture_size, rows_by_take
 from posewire.evaluation.skeletons import limb_bones
 from posewire_protocol.arrays import Array, norm
@@ -29,7 +29,7 @@ _PRIOR_WEIGHT = 3  # of a unit, in standard deviations of the limbs' lengths
 _REWEIGHTINGS = 2
 
 
-def read(source: Source, splits: dict[str, dict[str, Any]], options: Options) -> Iterator[Part]:
+def read(source: InputFile, splits: dict[str, dict[str, Any]], options: Options) -> Iterator[Part]:
     """The train split, which is most of the memory, has no scale and is dropped from `splits`."""
     splits.pop("train", None)
     if "2.5d_factor" not in splits.get("test", {}):
@@ -38,7 +38,7 @@ def read(source: Source, splits: dict[str, dict[str, Any]], options: Options) ->
     yield Note("MotionBERT's truth was turned back into the camera's frame, so the protocol is VideoPose3D's.")
 
 
-def _read_split(source: Source, split: dict[str, Any], options: Options) -> Iterator[Part]:
+def _read_split(source: InputFile, split: dict[str, Any], options: Options) -> Iterator[Part]:
     points = h36m.kept_joints(np.asarray(split["joint_2d"])[..., :2], (2,), "joint_2d")
     factor = np.asarray(split["2.5d_factor"], np.float32).reshape(-1, 1, 1)
     in_pixels = "joint3d_image" in split

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Note, Part, Source, Take3D
+from posewire.evaluation.parts import InputFile, Note, Part, Take3D
 from posewire.evaluation.readers.common import check_count, h36m_take, library
 from posewire_protocol.errors import InputError
 
@@ -12,7 +12,7 @@ _DIMENSIONS = {64: 2, 34: 2, 96: 3, 51: 3}  # by the numbers in a frame
 _NOT_POSITIONS = ("_universal", "d3_angles", "rawangles")
 
 
-def read(source: Source, options: Options) -> Iterator[Part]:
+def read(source: InputFile, options: Options) -> Iterator[Part]:
     if any(word in "/".join(source.name.lower().split("/")[-2:]) for word in _NOT_POSITIONS):
         yield Note("Files of angles or of the universal skeleton were passed over: they are not the metric truth.")
         return

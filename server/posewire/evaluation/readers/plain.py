@@ -7,7 +7,7 @@ import numpy as np
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Note, Part, Source, Take2D, Take3D
+from posewire.evaluation.parts import InputFile, Note, Part, Take2D, Take3D
 from posewire.files.clip import KeypointClip
 from posewire.files.keypoints import arrays
 from posewire.files.keypoints.assembly import assemble_clip
@@ -19,7 +19,7 @@ _LONGEST_IN_METRES = 20  # no body is 20 m long, nor under 20 mm
 _HIGHEST_PERCENTAGE = 100
 
 
-def metadata_for(source: Source, options: Options) -> ClipMetadata:
+def metadata_for(source: InputFile, options: Options) -> ClipMetadata:
     """A file that is named after one of Human3.6M's cameras has that camera's size and rate, unless told otherwise."""
     camera = source.key.camera
     size = options.picture_size or h36m.CAMERA_SIZES.get(camera)
@@ -27,7 +27,7 @@ def metadata_for(source: Source, options: Options) -> ClipMetadata:
     return ClipMetadata.from_options(options.layout, size, fps, options.focal_px)
 
 
-def parts_of(source: Source, clip: KeypointClip) -> Iterator[Part]:
+def parts_of(source: InputFile, clip: KeypointClip) -> Iterator[Part]:
     key = source.key
     truth = None
     if clip.truth is not None:
@@ -36,13 +36,13 @@ def parts_of(source: Source, clip: KeypointClip) -> Iterator[Part]:
     yield from (Note(f"{source.label}: {note}") for note in clip.notes)
 
 
-def open_array(source: Source) -> Array:
+def open_array(source: InputFile) -> Array:
     if not (array := arrays.load_npy(source.path)).size:
         raise InputError(f"an .npy file must hold numbers, but this one is shaped {array.shape}")
     return array
 
 
-def read_array(source: Source, options: Options) -> Iterator[Part]:
+def read_array(source: InputFile, options: Options) -> Iterator[Part]:
     """2D keypoints, or 3D in metres or millimetres."""
     array = open_array(source)
     if not _is_3d(array):

@@ -8,18 +8,18 @@ import numpy as np
 
 from posewire.evaluation import h36m
 from posewire.evaluation.options import Options
-from posewire.evaluation.parts import Source, Take2D, Take3D, TakeKey
+from posewire.evaluation.parts import InputFile, Take2D, Take3D, TakeKey
 from posewire.evaluation.readers.common import check_count, h36m_take
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import layout_name
 
 
-def read_3d(source: Source, members: dict[str, Any]) -> Iterator[Take3D]:
+def read_3d(source: InputFile, members: dict[str, Any]) -> Iterator[Take3D]:
     for key, joints in _takes(members["positions_3d"]):
         yield Take3D(key, source.name, h36m.LAYOUT, h36m.kept_joints(joints, (3,), f"the 3D of {key}"), "world")
 
 
-def read_2d(source: Source, members: dict[str, Any], options: Options) -> Iterator[Take2D]:
+def read_2d(source: InputFile, members: dict[str, Any], options: Options) -> Iterator[Take2D]:
     stated = str(members.get("metadata", {}).get("layout_name", "h36m")).lower()
     if stated not in ("h36m", "coco", "h36m17", "coco17") and not options.layout:
         raise InputError(f"its joints are in {stated[:20]!r} order; only the 17 joints of h36m or coco are read")

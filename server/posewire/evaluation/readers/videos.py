@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from posewire.evaluation.parts import DamagedTake, Source, Take2D, TakeVideo
+from posewire.evaluation.parts import DamagedTake, InputFile, Take2D, TakeVideo
 from posewire.files.video import Video
 from posewire.tracker import Tracker
 from posewire.tracking.observation import Observations
@@ -18,7 +18,7 @@ from posewire_protocol.layouts import LAYOUTS
 _DETECTOR_LAYOUT = "blazepose33"
 
 
-def read(source: Source, detector_dir: Path | None) -> TakeVideo:
+def read(source: InputFile, detector_dir: Path | None) -> TakeVideo:
     """Damage is reported only if the video turns out to be needed."""
 
     def detect(advance: Callable[[int], None]) -> Take2D:
@@ -33,7 +33,7 @@ def read(source: Source, detector_dir: Path | None) -> TakeVideo:
     return TakeVideo(source.key, source.name, frame_count, detect)
 
 
-def _detect(source: Source, detector_dir: Path | None, advance: Callable[[int], None]) -> Take2D:
+def _detect(source: InputFile, detector_dir: Path | None, advance: Callable[[int], None]) -> Take2D:
     video = Video(source.path)
     tracker = Tracker(detector_dir=detector_dir)
     frames = []

@@ -9,7 +9,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from posewire.evaluation.parts import Source
+from posewire.evaluation.parts import InputFile
 from posewire.evaluation.sources import SafeFolder
 
 MAX_BYTES = 8 * 2**30
@@ -26,7 +26,7 @@ class MultipartUpload:
     """The files and text fields of one request."""
 
     def __init__(self, folder: Path) -> None:
-        self.files: list[Source] = []
+        self.files: list[InputFile] = []
         self._fields: dict[str, bytes] = {}
         self._safe_folder = SafeFolder(folder)
         self._part_count = 0
@@ -111,7 +111,7 @@ class MultipartUpload:
             name = parameters[b"filename"].decode(errors="replace").replace("\\", "/")[-_KEPT_PATH_CHARACTERS:]
             path = self._safe_folder.place(name)
             self._file = path.open("wb")
-            self.files.append(Source(path, name))
+            self.files.append(InputFile(path, name))
 
     def _add_to_part(self, data: bytes) -> None:
         if self._file:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 
-from posewire.evaluation.parts import Source
+from posewire.evaluation.parts import InputFile
 from posewire.evaluation.result import Stage
 from posewire.evaluation.run import evaluate
 from posewire.service.evaluating.jobs import Job, JobFolder
@@ -53,7 +53,7 @@ def _evaluate(folder: JobFolder, job: Job) -> None:
                 folder.write(job)
 
     try:
-        sources = [Source(*file) for file in given.files]
+        sources = [InputFile(*file) for file in given.files]
         result = evaluate(sources, given.options, given.model, report_progress, given.detector_dir)
     except (PosewireError, MemoryError) as error:
         reason = "the files need more memory than a job may take" if isinstance(error, MemoryError) else str(error)
