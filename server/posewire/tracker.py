@@ -1,17 +1,21 @@
 """The tracker that the socket, the command line and Python programs all drive."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
-from posewire.tracking import pipeline
+from posewire.tracking.clips import ObservedClip
 from posewire.tracking.headset.fusion import Fusion
 from posewire.tracking.image_observer import ImageObserver
 from posewire.tracking.observation import Observations, checked_rows, observe, up_from
 from posewire.tracking.person import Person, Stages
 from posewire.tracking.pose import Pose
+from posewire.tracking.views import cameras as views
+from posewire.tracking.views.status import CameraStatus
+from posewire.tracking.views.takes import track_take
 from posewire_models import lifter
 from posewire_models.detector.default import default_detector
 from posewire_models.detector.interface import Detector
@@ -21,6 +25,8 @@ from posewire_protocol.devices import checked_devices
 from posewire_protocol.errors import InputError
 from posewire_protocol.layouts import layout_name
 from posewire_protocol.messages import FocalLength, PersonHeight, describe
+
+MOST_CAMERAS = views.MOST_CAMERAS
 
 
 class _Measurements(BaseModel):
@@ -35,8 +41,18 @@ def _check(**measurements: float | None) -> None:
         raise InputError(f"{describe(error)} (focal length is in pixels, and height in metres)") from None
 
 
+@dataclass
+class _CameraOptions:
+    focal_px: float | None
+    detector: Detector | None = None
+    image_observer: ImageObserver | None = None  # from its first picture on
+
+
 class Tracker:
-    """Follows one person through one camera's frames, in order. It never needs a later frame.
+    """Follows one person through a camera's frames, in order. It never needs a later frame.
+
+    For up to four cameras, give each frame's `camera` a name, and the frames in the order in which they arrive. Each
+    camera keeps its own clock. They are calibrated from the person's movement, and a camera counts once it agrees.
 
     `model` is "refiner", "ensemble", or a folder written by `posewire train`. `focal_px` defaults to a typical phone's,
     and `height_m` to about 1.70. The default detector is loaded, or downloaded, with the first picture; `detector_dir`
@@ -56,11 +72,12 @@ class Tracker:
         _check(focal_px=focal_px, height_m=height_m)
         if detector is not None and detector_dir is not None:
             raise InputError("detector_dir is the default detector's folder; give it or a detector, not both")
-        if detector is None:
-            detector = default_detector(DetectorSettings(folder=None if detector_dir is None else Path(detector_dir)))
         self.focal_px = focal_px
         self.person = Person(lifter.shared(model), height_m, stages or Stages())
-        self._image_observer = ImageObserver(detector, focal_px)
+        self.views = views.Cameras(self.person)
+        self._detector = detector
+        self._detector_settings = DetectorSettings(folder=None if detector_dir is None else Path(detector_dir))
+        self._options: dict[str, _CameraOptions] = {}
 
     @property
     def is_aligned(self) -> bool:
@@ -78,24 +95,52 @@ class Tracker:
         self.person.given_height_m = height_m
         self.person.update_height()
 
-    def track_image(self, image: Array, t: float, *, gravity: ArrayLike | None = None) -> Pose:
+    def add_camera(self, name: str, focal_px: float | None = None, *, detector: Detector | None = None) -> None:
+        """Give a camera its own focal length or detector. Without this, it joins with its first frame."""
+        _check(focal_px=focal_px)
+        self.views.join(name)
+        self._options[name] = _CameraOptions(focal_px or self.focal_px, detector)
+
+    def remove_camera(self, name: str) -> None:
+        self.views.leave(name)
+        self._options.pop(name, None)
+
+    def cameras(self) -> list[CameraStatus]:
+        """Where each camera stands, and whether it is in use, in the order in which they joined."""
+        return self.views.statuses()
+
+    def track_image(self, image: Array, t: float, *, gravity: ArrayLike | None = None, camera: str = "") -> Pose:
         """The pose in a uint8 BGR picture (height, width, 3), as OpenCV gives it, taken at `t` seconds.
 
         `gravity` points down, in the picture's axes: x right, y down, z ahead.
         """
-        return self.track(self.observe_image(image, t, gravity=gravity))
+        return self.track(self.observe_image(image, t, gravity=gravity, camera=camera), camera)
 
     def track_keypoints(
-        self, points: ArrayLike, t: float, *, layout: str, size: tuple[int, int], gravity: ArrayLike | None = None
+        self,
+        points: ArrayLike,
+        t: float,
+        *,
+        layout: str,
+        size: tuple[int, int],
+        gravity: ArrayLike | None = None,
+        camera: str = "",
     ) -> Pose:
         """The pose behind rows of x, y and confidence, in pixels of a picture of `size` (width, height)."""
-        layout = layout_name(layout)
-        up = up_from(gravity)
-        if len(size) != 2 or not min(size) >= 1:
-            raise InputError(f"size must be the picture's width and height in pixels, not {size}")
-        observation = observe(t, size, layout, checked_rows(points, layout)[None], self.focal_px)
-        observation.set_up(0, up)
-        return self.track(observation)
+        observation = self.observe_keypoints(points, t, layout=layout, size=size, gravity=gravity, camera=camera)
+        return self.track(observation, camera)
+
+    def track_views(self, clips: Sequence[Sequence[Observations]], *, offline: bool = False) -> list[Pose]:
+        """One recorded take from several cameras, which may start up to ten seconds apart. Use a new tracker.
+
+        Each clip is what `observe_image` or `observe_keypoints` gave for one camera's frames. There is a pose for each
+        frame of the first. With `offline`, later frames are used too.
+        """
+        if not clips or not all(len(clip) for clip in clips):
+            raise InputError("a take needs at least one view, and each view at least one frame")
+        first, *others = (Observations.concatenate(clip) for clip in clips)
+        names = [f"view {number + 1}" for number in range(len(clips))]
+        return track_take(self.person, ObservedClip(first), others, names, is_offline=offline)
 
     def add_devices(
         self, t: float, head: ArrayLike, left: ArrayLike | None = None, right: ArrayLike | None = None
@@ -119,15 +164,53 @@ class Tracker:
         self.person.fusion = self.person.fusion or Fusion()
         self.person.fusion.recentre(floor_is_known)
 
-    def observe_image(self, image: Array, t: float, *, gravity: ArrayLike | None = None) -> Observations:
+    def devices_at(self, t: float) -> Array | None:
+        """The headset and controllers (3, 7) at `t` on their clock, if they were heard from around then."""
+        return self.person.fusion.history.rows_at(t) if self.person.fusion else None
+
+    def observe_image(
+        self, image: Array, t: float, *, gravity: ArrayLike | None = None, camera: str = ""
+    ) -> Observations:
         """The first half of `track_image`: find the person's keypoints, as a batch of one observation."""
-        return self._image_observer.observe(image, t, gravity)
+        return self._image_observer(camera).observe(image, t, gravity)
 
-    def track(self, observation: Observations) -> Pose:
+    def observe_keypoints(
+        self,
+        points: ArrayLike,
+        t: float,
+        *,
+        layout: str,
+        size: tuple[int, int],
+        gravity: ArrayLike | None = None,
+        camera: str = "",
+    ) -> Observations:
+        """The first half of `track_keypoints`."""
+        layout = layout_name(layout)
+        up = up_from(gravity)
+        if len(size) != 2 or not min(size) >= 1:
+            raise InputError(f"size must be the picture's width and height in pixels, not {size}")
+        focal_px = self._options[camera].focal_px if camera in self._options else self.focal_px
+        observation = observe(t, size, layout, checked_rows(points, layout)[None], focal_px)
+        observation.set_up(0, up)
+        return observation
+
+    def track(self, observation: Observations, camera: str = "") -> Pose:
         """The second half."""
-        return pipeline.track((self.person,), observation)[0]
+        return views.track((self.views,), (camera,), observation)[0]
+
+    def _image_observer(self, camera: str) -> ImageObserver:
+        options = self._options.setdefault(camera, _CameraOptions(self.focal_px))
+        if options.image_observer is None:
+            detector = options.detector or self._detector or default_detector(self._detector_settings)
+            if any(other.image_observer and other.detector is detector for other in self._options.values()):
+                raise InputError(f"a detector follows one camera's pictures; give {camera!r} its own, with add_camera")
+            options.detector = detector
+            options.image_observer = ImageObserver(detector, options.focal_px)
+        return options.image_observer
 
 
-def track_together(trackers: Sequence[Tracker], observations: Observations) -> list[Pose]:
-    """As each tracker's `track` on its row of `observations`, at a fraction of the cost."""
-    return pipeline.track([tracker.person for tracker in trackers], observations)
+def track_together(
+    trackers: Sequence[Tracker], observations: Observations, cameras: Sequence[str] | None = None
+) -> list[Pose]:
+    """As each tracker's `track` on its row of `observations` and of `cameras`, at a fraction of the cost."""
+    return views.track([tracker.views for tracker in trackers], cameras or [""] * len(trackers), observations)

@@ -20,13 +20,14 @@ from posewire.files.gap_report import describe_gaps
 from posewire.files.motion import Motion
 from posewire.files.preview import check_preview_target, write_preview
 from posewire.files.video import Video
-from posewire.tracker import Tracker
+from posewire.tracker import MOST_CAMERAS, Tracker
 from posewire.tracking.clips import ObservedClip, track_clips
 from posewire.tracking.observation import Observations
 from posewire.tracking.offline import track_clips_offline
 from posewire.tracking.person import Stages
 from posewire.tracking.pose import Pose
 from posewire.tracking.synchronisation import synchronise
+from posewire.tracking.views.takes import track_take
 from posewire_models.detector.default import load_networks
 from posewire_models.detector.settings import DetectorSettings
 from posewire_models.lifter import DEFAULT_MODEL
@@ -61,13 +62,17 @@ def track(
     devices: Annotated[Path | None, typer.Option(help="A headset's recording of the same take, as JSON.")] = None,
     model: options.Model = DEFAULT_MODEL,
     offline: Annotated[bool, typer.Option("--offline", help="Use later frames too: smoother and closer.")] = False,
+    views: Annotated[bool, typer.Option("--views", help="The inputs are one take from several cameras.")] = False,
     preview: Annotated[Path | None, typer.Option(help="Also write a .webm or .mp4 showing the result.")] = None,
     detector_dir: options.DetectorDir = None,
 ) -> None:
     """Turn videos or keypoint files into BVH files."""
-    targets = _targets(inputs, out)
+    if views and len(inputs) > MOST_CAMERAS:
+        raise InputError(f"--views takes at most {MOST_CAMERAS} inputs, not {len(inputs)}")
+    takes = inputs[:1] if views else inputs  # each is named after its first input
+    targets = _targets(takes, out)
     if preview:
-        _check_preview(preview, inputs)
+        _check_preview(preview, takes, inputs)
     new_tracker = partial(
         Tracker,
         model=model,
@@ -79,19 +84,32 @@ def track(
     new_tracker()  # refuse bad options once, not once an input
     headset = read_devices(devices) if devices else None
 
+    def read(path: Path, tracker: Tracker) -> tuple[KeypointClip | Video, Observations]:
+        source = options.open_input(path, focal_px, size, fps, layout)
+        if not isinstance(source, Video):
+            return source, source.observations()
+        load_networks(DetectorSettings(folder=detector_dir))  # any download shows its own progress first
+        return source, _observe(source, tracker)
+
     def jobs() -> Iterator[_Job]:
-        for path, target in zip(inputs, targets, strict=True):
+        for path, target in zip(takes, targets, strict=True):
             with _reporting(path):
                 writers.check_motion_target(target)
-                source = options.open_input(path, focal_px, size, fps, layout)
                 tracker = new_tracker()
-                if isinstance(source, Video):
-                    load_networks(DetectorSettings(folder=detector_dir))  # any download shows its own progress first
-                    observations = _observe(source, tracker)
-                else:
-                    observations = source.observations()
+                source, observations = read(path, tracker)
                 clip = synchronise(observations, *headset) if headset else ObservedClip(observations)
                 yield _Job(path, target, source, tracker, clip)
+
+    if views and len(inputs) > 1:
+        first = list(jobs())
+        others = []
+        for path in inputs[1:]:
+            with _reporting(path):
+                others.append(read(path, new_tracker())[1])
+        if len(first) + len(others) < len(inputs):
+            raise typer.Exit(1)
+        _write(first[0], _track_views(first[0], others, inputs, offline), preview)
+        return
 
     written = 0
     for batch in _batches(jobs()):
@@ -99,7 +117,7 @@ def track(
             with _reporting(job.path):
                 _write(job, poses, preview)
                 written += 1
-    if written < len(inputs):
+    if written < len(takes):
         raise typer.Exit(1)
 
 
@@ -145,6 +163,13 @@ def _track(batch: list[_Job], offline: bool) -> list[list[Pose]]:
         return run([job.tracker.person for job in batch], [job.clip for job in batch], advance)
 
 
+def _track_views(first: _Job, others: list[Observations], paths: list[Path], offline: bool) -> list[Pose]:
+    names = [str(path) for path in paths]
+    with progress_bar() as progress:
+        advance = partial(progress.advance, progress.add_task("Tracking", total=len(first.clip.observations)))
+        return track_take(first.tracker.person, first.clip, others, names, is_offline=offline, on_progress=advance)
+
+
 def _write(job: _Job, poses: list[Pose], preview: Path | None) -> None:
     if job.clip.has_devices:  # until the headset's first sample, poses are not in its space
         first_fused = next((frame for frame, pose in enumerate(poses) if pose.fused), len(poses))
@@ -188,9 +213,9 @@ def _stem(path: Path) -> str:
     return path.resolve().name if path.is_dir() else path.stem
 
 
-def _check_preview(preview: Path, inputs: list[Path]) -> None:
-    if len(inputs) > 1:
+def _check_preview(preview: Path, takes: list[Path], inputs: list[Path]) -> None:
+    if len(takes) > 1:
         raise InputError("--preview takes one input at a time")
-    if preview.exists() and inputs[0].exists() and preview.samefile(inputs[0]):
+    if preview.exists() and any(path.exists() and preview.samefile(path) for path in inputs):
         raise InputError("--preview would replace the input; give it another name")
     check_preview_target(preview)

@@ -12,6 +12,7 @@ from posewire_protocol.batch import Batch
 _PLANTED_ABOVE = 0.6
 _LIFTED_BELOW = 0.4
 _SLACK_M = 0.06  # the largest offset; beyond it, a planted foot is dragged along
+_TRIANGULATED_SLACK_M = 0.025  # the same where several cameras measure the ankle
 _RELEASE_S = 0.08  # how quickly a lifted foot's offset fades
 _CREEP_S = np.array([2.0, 0.15, 2.0])  # a planted foot's fades too, along x, y and z: quickly upwards, as a heel lifts
 
@@ -29,11 +30,12 @@ class FootLocks(Batch):
         return cls(np.zeros((count, 2, 1), bool), np.zeros((count, 2, 3)), np.zeros((count, 2, 3)))
 
 
-def lock(locks: FootLocks, estimated: Array, contacts: Array, elapsed_s: Array) -> Array:
+def lock(locks: FootLocks, estimated: Array, contacts: Array, elapsed_s: Array, triangulation: float = 0.0) -> Array:
     """Where to put the ankles (2, 3), given where they are estimated to be and each one's chance of being planted."""
     is_planted = contacts[..., None] > np.where(locks.is_planted, _LIFTED_BELOW, _PLANTED_ABOVE)
     stays_planted = is_planted & locks.is_planted
-    offsets = at_most(np.where(stays_planted, locks.ankles - estimated, locks.offsets), _SLACK_M)
+    slack_m = _SLACK_M + (_TRIANGULATED_SLACK_M - _SLACK_M) * triangulation
+    offsets = at_most(np.where(stays_planted, locks.ankles - estimated, locks.offsets), slack_m)
     locks.offsets = offsets * np.exp(elapsed_s[:, None] / -np.where(stays_planted, _CREEP_S, _RELEASE_S))
     locks.ankles = estimated + locks.offsets
     locks.is_planted = is_planted

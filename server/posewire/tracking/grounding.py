@@ -24,6 +24,8 @@ _ACROSS_SIGHT_S = 0.1  # how quickly the root follows what is seen across the li
 _ALONG_SIGHT_S = 1.5  # and along it, where one camera is much less sure
 _ALONG_SIGHT_M = 0.2  # or over this much travel, if that comes sooner
 _FLOOR_S = 0.08  # how quickly the floor comes to a planted foot
+_TRIANGULATED_S = 0.03  # how quickly the root follows where several cameras see it
+_TRIANGULATED_FLOOR_S = 1.0  # and how much more slowly the floor then moves
 _AIRBORNE_BELOW = 0.5  # the chance of any contact
 _LONGEST_FLIGHT_S = 0.7  # nobody jumps for longer, so after this the floor must be higher than we thought
 
@@ -37,10 +39,11 @@ class CameraPlacement(Batch):
 
     position: Array  # (3,)
     world_from_camera: Array  # (3, 3)
+    right_from_up: Array  # (3, 3) up times this points to the world's +X, both in the camera's frame
 
     @classmethod
     def new(cls, count: int) -> Self:
-        return cls(np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)))
+        return cls(np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)), np.tile(_CROSS_WITH_Z, (count, 1, 1)))
 
 
 @dataclass
@@ -62,16 +65,21 @@ class WorldBody(NamedTuple):
     contacts: Array  # (2,) the chance that each foot is planted
 
 
-def levelling_rotation(up: Array) -> Array:
+def levelling_rotation(up: Array, right_from_up: Array = _CROSS_WITH_Z) -> Array:
     """The rotation (3, 3) from the camera's frame that puts `up` on +Y, and the camera towards +Z."""
-    right = unit(up @ _CROSS_WITH_Z)
+    right = unit(np.vecmat(up, right_from_up))
     return np.concatenate([right, up, cross(right, up)], 1).reshape(-1, 3, 3)
 
 
-def ground(camera: CameraPlacement, stance: Stance, bones: BoneLengths, estimate: Estimate) -> WorldBody:
+def ground(
+    camera: CameraPlacement, stance: Stance, bones: BoneLengths, estimate: Estimate, triangulation: float = 0.0
+) -> WorldBody:
+    """`triangulation` is how far other cameras have measured the body's depth, from 0 to 1."""
     body = estimate.body
     step = estimate.step
-    world_from_camera = levelling_rotation(estimate.up.mean)
+    if np.count_nonzero(step.is_new_view):
+        camera.right_from_up[step.is_new_view] = _CROSS_WITH_Z
+    world_from_camera = levelling_rotation(estimate.up.mean, camera.right_from_up)
     rotations = world_from_camera[:, None] @ body.rotations
     joints = skeleton.positions(rotations, bones.offsets)  # from the root
     limb_ends = joints.take(limbs.END, 1)
@@ -89,15 +97,26 @@ def ground(camera: CameraPlacement, stance: Stance, bones: BoneLengths, estimate
     moving_s = step.elapsed_s * ~step.is_restart[:, None]
     velocity = apply(world_from_camera, body.velocity) * bones.scale
     _move_root(stance, camera, sight, velocity, ankles, estimate.sees_feet, moving_s)
+    if triangulation:
+        stance.root += (camera.position + sight - stance.root) * smoothing_gain(
+            moving_s * triangulation, _TRIANGULATED_S
+        )
     any_contact = np.maximum(body.contacts.max(1, keepdims=True), ~estimate.sees_feet)  # hidden feet are on the floor
-    _find_floor(stance, camera, resting_height, any_contact, moving_s)
+    _find_floor(stance, camera, resting_height, any_contact, moving_s, triangulation)
 
     contacts = body.contacts[:, :2]
     root = stance.root[:, None]
-    locked = foot_locking.lock(stance.feet, root + ankles, contacts, step.elapsed_s)
+    locked = foot_locking.lock(stance.feet, root + ankles, contacts, step.elapsed_s, triangulation)
     limb_ends[:, limbs.LEGS] = locked - root
     limb_ik.reach(rotations, joints, limb_ends, bones.offsets)
     return WorldBody(stance.root.copy(), rotations, contacts)
+
+
+def change_frame(camera: CameraPlacement, rotation: Array, shift: Array) -> None:
+    """From now on, a point that was at x in the camera's frame is at `rotation` x + `shift`. The world stays."""
+    camera.world_from_camera = camera.world_from_camera @ rotation.T
+    camera.position -= camera.world_from_camera @ shift
+    camera.right_from_up = rotation @ camera.right_from_up @ rotation.T
 
 
 def without_grounding(bones: BoneLengths, estimate: Estimate) -> WorldBody:
@@ -121,7 +140,7 @@ def _restart(
     restarted = step.is_restart
     stance[restarted] = Stance.new(1)
     stance.root[restarted] = root[restarted]
-    camera[restarted] = CameraPlacement(root - sight, world_from_camera)[restarted]
+    camera[restarted] = CameraPlacement(root - sight, world_from_camera, camera.right_from_up)[restarted]
 
 
 def _move_root(
@@ -148,12 +167,17 @@ def _move_root(
 
 
 def _find_floor(
-    stance: Stance, camera: CameraPlacement, resting_height: Array, any_contact: Array, elapsed_s: Array
+    stance: Stance,
+    camera: CameraPlacement,
+    resting_height: Array,
+    any_contact: Array,
+    elapsed_s: Array,
+    triangulation: float,
 ) -> None:
     """The floor stays at Y = 0, so it is the body and the camera that rise or sink, together."""
     stance.flight_s = (stance.flight_s + elapsed_s) * (any_contact <= _AIRBORNE_BELOW)
     depth_below_floor = resting_height - stance.root[:, 1:2]
-    gain = smoothing_gain(elapsed_s, _FLOOR_S)
+    gain = smoothing_gain(elapsed_s, _FLOOR_S + triangulation * _TRIANGULATED_FLOOR_S)
     rising_gain = gain * (2 - gain)  # that of two steps: nothing may stay under the floor
     sinking_gain = gain * np.maximum(any_contact * any_contact, stance.flight_s > _LONGEST_FLIGHT_S)
     rise = depth_below_floor * np.where(depth_below_floor > 0, rising_gain, sinking_gain)

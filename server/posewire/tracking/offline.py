@@ -138,15 +138,27 @@ def _gaussian_average(times: Array, values: Array, deviation_s: float) -> Array:
     return (total / total_weight).reshape(values.shape)
 
 
-def _place(person: Person, clip: ObservedClip, estimate: Estimate | None) -> list[Pose]:
-    """Ground a clip with one set of bone lengths. `estimate` has a row for each frame in which somebody was found."""
+def smooth_points(times: Array, points: Array) -> Array:
+    """The lifter's points (frames, 27, 4), each averaged with its neighbours in time by their confidence."""
+    confidence = points[..., 2:3]
+    averages = _gaussian_average(times, np.dstack([points[..., :2] * confidence, confidence]), _BODY_SMOOTHING_S)
+    return np.dstack([averages[..., :2] / (averages[..., 2:] + 1e-9), points[..., 2:]])
+
+
+def rewind(person: Person, proportions: Array) -> None:
+    """For a second pass over a clip, keep only the person's size and how far apart the clocks are."""
     if person.fusion:
         person.given_height_m = person.given_height_m or person.fusion.measured_height_m
         person.fusion = person.fusion.rewound()
+    person.reset(proportions)
+
+
+def _place(person: Person, clip: ObservedClip, estimate: Estimate | None) -> list[Pose]:
+    """Ground a clip with one set of bone lengths. `estimate` has a row for each frame in which somebody was found."""
     if estimate is not None and estimate.is_body.any():
-        person.reset(estimate.body.proportions[estimate.is_body].mean(0))
+        rewind(person, estimate.body.proportions[estimate.is_body].mean(0))
     else:
-        person.reset(np.ones(len(skeleton.PROPORTIONS)))
+        rewind(person, np.ones(len(skeleton.PROPORTIONS)))
 
     poses = []
     player = DevicePlayer(person, clip)

@@ -25,9 +25,9 @@ class Stages:
 
 
 class Person:
-    """One camera sees them at a time: an observation from another takes `camera` over.
+    """An observation with another camera's number takes `camera` over.
 
-    A second camera would have a `CameraState` of its own here, found by `Observations.camera`, and share `body`.
+    Several cameras at once are a `views.rig.Rig`, which gives each its own `CameraState`. They share `body`.
     """
 
     def __init__(self, lifter: Lifter, height_m: float | None, stages: Stages) -> None:

@@ -90,12 +90,17 @@ def estimate_bodies(
 
 
 def place_in_world(
-    people: Sequence[Person], cameras: CameraState, bodies: BodyState, observations: Observations, estimate: Estimate
+    people: Sequence[Person],
+    cameras: CameraState,
+    bodies: BodyState,
+    observations: Observations,
+    estimate: Estimate,
+    triangulation: float = 0.0,
 ) -> list[Pose]:
     """Everybody's pose by the camera alone."""
     has_new_bones = bone_lengths.refit(bodies.bones)
     if people[0].stages.grounding:
-        placed = grounding.ground(cameras.placement, bodies.stance, bodies.bones, estimate)
+        placed = grounding.ground(cameras.placement, bodies.stance, bodies.bones, estimate, triangulation)
     else:
         placed = grounding.without_grounding(bodies.bones, estimate)
     rotations = xyzw_from_matrix(skeleton.local_from_world(placed.rotations))
@@ -126,7 +131,11 @@ def read_headsets(people: Sequence[Person], observations: Observations) -> Array
 
 
 def fuse_headsets(
-    people: Sequence[Person], observations: Observations, poses: Sequence[Pose], estimate: Estimate | None
+    people: Sequence[Person],
+    observations: Observations,
+    poses: Sequence[Pose],
+    estimate: Estimate | None,
+    triangulation: float = 0.0,
 ) -> list[Pose]:
     """Fusion's second half: the poses, with those of people who wear a headset moved into its space."""
     fused = list(poses)
@@ -134,7 +143,9 @@ def fuse_headsets(
         if person.fusion:
             own = estimate[row] if estimate is not None and estimate.is_body[row] else None
             scale = person.body.bones.scale.item()
-            fused[row] = person.fusion.fuse(observations[row], poses[row], own, scale, person.given_height_m)
+            fused[row] = person.fusion.fuse(
+                observations[row], poses[row], own, scale, person.given_height_m, triangulation
+            )
     return fused
 
 

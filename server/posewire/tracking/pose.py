@@ -27,6 +27,7 @@ class Pose:
     fused: bool = False  # with a headset, whose space it is then in
     floor_m: float = 0.0  # how high the floor is in that space, if not at 0; add it to heights to match the headset's
     tree: skeleton.JointTree = skeleton.BODY  # the joints that the rows of `rotations` and `offsets` stand for
+    is_repeat: bool = False  # of the newest pose, for a frame from a camera that does not lead
 
     def held_at(self, t: float) -> "Pose":
         """The same body at a later time, when nobody is there."""

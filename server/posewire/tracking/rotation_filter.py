@@ -39,6 +39,14 @@ class FilterState(Batch):
         return cls(np.zeros((count, joints, 4)), np.zeros((count, joints, 4)), np.zeros((count, 1, 1)))
 
 
+def change_frame(state: FilterState, rotation: Array) -> None:
+    """From now on, what was measured as R is measured as `rotation` R."""
+    x, y, z, w = xyzw_from_matrix(rotation)
+    product = np.array([[w, -z, y, x], [z, w, -x, y], [-y, x, w, z], [-x, -y, -z, w]])  # with it, from the left
+    state.xyzw = state.xyzw @ product.T
+    state.xyzw_per_s = state.xyzw_per_s @ product.T
+
+
 def smooth(state: FilterState, rotations: Array, source: Array, step: TimeStep) -> Array:
     """Rotation matrices (joints, 3, 3) in and out."""
     measured = xyzw_from_matrix(rotations)

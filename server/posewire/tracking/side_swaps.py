@@ -45,7 +45,7 @@ class SideState(Batch):
 
 
 def undo(state: SideState, points: Array, step: TimeStep) -> Array:
-    """Corrected points (27, 4). Those whose back was taken for their front lose their face and their depths."""
+    """Corrected points (27, 4)."""
     if np.count_nonzero(step.is_restart):
         state.last_points[step.is_restart, :, 2] = 0
     last = state.last_points
@@ -63,13 +63,19 @@ def undo(state: SideState, points: Array, step: TimeStep) -> Array:
         is_swapped = _spend_credit(state, is_swapped, step.elapsed_s)
         # When the trunk is turned round, the legs often stay. They go with it only if that suits them too.
         is_swapped[:, _LEGS] |= is_swapped[:, _TRUNK] & (if_swapped[:, _LEGS] <= as_given[:, _LEGS])
-        points = np.where((is_swapped @ _MEMBERS)[..., None] > 0, candidates[:, 1], points)
-        turned_round = np.flatnonzero(is_swapped[:, _TRUNK])
-        points[turned_round[:, None], _FACE] = 0
-        points[turned_round, :, 3] = 0
+        points = swap(points, is_swapped)
 
     state.credit_s = np.minimum(state.credit_s + step.elapsed_s, _PATIENCE_S)
     state.last_points = points[..., :3].astype(float)
+    return points
+
+
+def swap(points: Array, groups: Array) -> Array:
+    """Swap the sides of `groups` (2,). Those whose back was taken for their front lose their face and their depths."""
+    points = np.where((groups @ _MEMBERS)[..., None] > 0, points.take(MIRROR, 1), points)
+    turned_round = np.flatnonzero(groups[:, _TRUNK])
+    points[turned_round[:, None], _FACE] = 0
+    points[turned_round, :, 3] = 0
     return points
 
 

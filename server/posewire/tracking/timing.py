@@ -1,7 +1,8 @@
 """How a frame follows the one before: how much later it is, and whether it is of the same camera and person."""
 
+import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ USUAL_STEP_S = 1 / 30  # assumed for a first frame, and when a clock stands stil
 LONGEST_STEP_S = 0.4  # filters carry movement on for no longer than this
 _SHORTEST_STEP_S = 1e-3  # keeps speeds finite
 STRANGER_AFTER_S = 1.0  # whoever appears after a longer gap may be somebody else
+
+_Value = TypeVar("_Value", float, Array)
 
 
 @dataclass
@@ -63,3 +66,8 @@ def advance(last: LastFrame, observations: Observations) -> TimeStep:
 def smoothing_gain(elapsed_s: Array | float, time_constant_s: Array | float) -> Array:
     """The fraction of the way to a new value that an exponential moving average goes in one time step."""
     return -np.expm1(-elapsed_s / time_constant_s)
+
+
+def approach(value: _Value, target: _Value, elapsed_s: float, time_constant_s: float) -> _Value:
+    """One time step of one exponential moving average."""
+    return target + (value - target) * math.exp(-elapsed_s / time_constant_s)

@@ -51,6 +51,7 @@ class CameraMeasurement(NamedTuple):
     is_up_measured: bool  # by a sensor
     is_usable: Array  # (3,) it is in view, and surely wears its device
     are_both_hands_moving: bool  # both wrists are in view, and somebody is moving both controllers
+    triangulation: float = 0.0  # from 0 to 1: how far other cameras have measured the depths
 
     @property
     def vectors(self) -> Array:
@@ -63,7 +64,7 @@ class CameraMeasurement(NamedTuple):
 
 
 class Alignment:
-    """One camera's. A second camera would have another."""
+    """Of several cameras, it is the leading one's."""
 
     def __init__(self, delay_s: float = 0.0) -> None:
         self.extrinsics = Extrinsics(delay_s=delay_s)
@@ -79,6 +80,15 @@ class Alignment:
         self._information = np.zeros((UNKNOWNS, UNKNOWNS))
         self._age_s = 0.0
         self._recent_error_m = 0.0
+
+    def change_frame(self, rotation: Array, shift: Array) -> None:
+        """From now on, a point that was at x in the camera's frame is at `rotation` x + `shift`."""
+        old = self.extrinsics
+        pivot_in_camera = rotation @ old.pivot_in_camera + shift
+        self.extrinsics = Extrinsics(old.headset_from_camera @ rotation.T, old.pivot, pivot_in_camera, old.delay_s)
+        basis = np.eye(UNKNOWNS)
+        basis[model.ROTATION, model.ROTATION] = basis[model.SHIFT, model.SHIFT] = rotation
+        self._information = basis @ self._information @ basis.T
 
     def step(self, measurement: CameraMeasurement, devices: DevicePoses, elapsed_s: float) -> None:
         if self._needs_first_guess:
@@ -117,8 +127,9 @@ def _whitening(measurement: CameraMeasurement, errors_m: Array) -> Array:
     along = np.outer(sight, sight)
     robustness = measurement.is_usable / np.sqrt(1 + (errors_m / _OUTLIER_M) ** 2)
     up_rad = _MEASURED_UP_RAD if measurement.is_up_measured else _GUESSED_UP_RAD
+    along_m = _ALONG_SIGHT_M + (_ACROSS_SIGHT_M - _ALONG_SIGHT_M) * measurement.triangulation
     whitening = np.empty((6, 3, 3))
-    whitening[POSITIONS] = ((_IDENTITY - along) / _ACROSS_SIGHT_M + along / _ALONG_SIGHT_M) * robustness[:, None, None]
+    whitening[POSITIONS] = ((_IDENTITY - along) / _ACROSS_SIGHT_M + along / along_m) * robustness[:, None, None]
     whitening[DIRECTIONS] = _IDENTITY / np.array([_FACING_RAD, _FACING_RAD, up_rad])[:, None, None]
     return whitening
 

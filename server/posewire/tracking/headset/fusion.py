@@ -39,6 +39,7 @@ _ANKLES = skeleton.pair("Foot")
 _ANKLE_POINTS = inputs.sided("ankle")
 _WRIST_POINTS = inputs.sided("wrist")
 _WEIGHT_WITHOUT_FEET = 0.05  # of a measurement of height in which the legs are only guessed
+_TRIANGULATED = 0.5  # from here on, the body is better than the rays of any one camera
 _NO_DEVICES = np.zeros(inputs.DEVICES_SHAPE)
 
 
@@ -52,6 +53,7 @@ class Fusion:
         self._height = HeightEstimator()
         self._ankle_correction = AnkleCorrection()
         self._devices: DevicePoses | None = None  # at the present frame
+        self._triangulation = 0.0  # of the present frame
         self._last_t = 0.0  # of `_last_pose`, on the headset's clock
         self._floor_transform: FloorTransform | None = None  # while the headset is silent
         self.recentre(floor_is_known=True)
@@ -74,6 +76,11 @@ class Fusion:
     @property
     def measured_height_m(self) -> float | None:
         return self._height.height_m
+
+    @property
+    def has_moved_poses(self) -> bool:
+        """Whether poses are in the headset's space, as they stay when it stops."""
+        return self._last_pose is not None
 
     @property
     def _floor_m(self) -> float:
@@ -105,8 +112,13 @@ class Fusion:
         estimate: Estimate | None,
         scale: float,
         given_height_m: float | None,
+        triangulation: float = 0.0,
     ) -> Pose:
-        """The camera's own `pose`, moved into the headset's space. There is an `estimate` if the camera has a body."""
+        """The camera's own `pose`, moved into the headset's space. There is an `estimate` if the camera has a body.
+
+        `triangulation` is how far other cameras have measured that body's depth, from 0 to 1.
+        """
+        self._triangulation = triangulation
         devices = self._devices
         if devices is None:
             return self._without_headset(pose)
@@ -152,12 +164,13 @@ class Fusion:
         is_visible = estimate.points[_WRIST_POINTS, 2] >= SURE_CONFIDENCE
         is_comparable = is_visible & devices.is_tracked[WRISTS]
         measurement = CameraMeasurement(
-            positions=_head_and_wrists(estimate, offsets, scale, is_visible),
+            positions=_head_and_wrists(estimate, offsets, scale, is_visible & (self._triangulation < _TRIANGULATED)),
             head_rotation=estimate.body.rotations[WORN_ON[HEAD]],
             up=estimate.up.this_frame,
             is_up_measured=has_up,
             is_usable=np.append(True, is_comparable & self._controllers.is_held),
             are_both_hands_moving=bool((is_comparable & self._controllers.is_moving).all()),
+            triangulation=self._triangulation,
         )
         self.alignment.step(measurement, devices, elapsed_s)
 
@@ -191,7 +204,9 @@ class Fusion:
 
         ankles = joints[_ANKLES] - (0, clearance_m * (1 if clearance_m < 0 else on_floor), 0)
         ankles = self._ankle_correction.move_ankles(ankles, rays, elapsed_s)
-        ankles = foot_locking.lock(self._feet, ankles[None], (contacts * sees_feet)[None], np.array([[elapsed_s]]))[0]
+        ankles = foot_locking.lock(
+            self._feet, ankles[None], (contacts * sees_feet)[None], np.array([[elapsed_s]]), self._triangulation
+        )[0]
         return BodyGoal(world, ankles, contacts)
 
     def _ankle_rays(self, estimate: Estimate) -> AnkleRays:
@@ -199,7 +214,8 @@ class Fusion:
         points = estimate.points[_ANKLE_POINTS]
         in_camera = unit(np.column_stack([points[:, :2], (-1, -1)]))  # the points are on the plane z = -1
         origin = extrinsics.camera_position - (0, self._floor_m, 0)
-        return AnkleRays(origin, in_camera @ extrinsics.headset_from_camera.T, points[:, 2:3] >= SURE_CONFIDENCE)
+        is_needed = (points[:, 2:3] >= SURE_CONFIDENCE) & (self._triangulation < _TRIANGULATED)
+        return AnkleRays(origin, in_camera @ extrinsics.headset_from_camera.T, is_needed)
 
     def _measure_height(
         self, offsets: Array, head_m: float, clearance_m: float, given_height_m: float | None, evidence_s: float

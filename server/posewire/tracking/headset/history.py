@@ -42,7 +42,7 @@ class DeviceHistory:
 
     def at(self, t: float) -> DevicePoses | None:
         """None if the headset was silent around then."""
-        rows = self._interpolate(t)
+        rows = self.rows_at(t)
         if rows is None:
             return None
         is_tracked = ~np.isnan(rows[:, 0])
@@ -52,14 +52,15 @@ class DeviceHistory:
     def _velocities(self, t: float) -> Array:
         """Past the newest sample they stay those of the last span, so that alignment can find its way back in time."""
         end = min(t + _VELOCITY_SPAN_S / 2, self._times[-1])
-        earlier = self._interpolate(end - _VELOCITY_SPAN_S)
-        later = self._interpolate(end)
+        earlier = self.rows_at(end - _VELOCITY_SPAN_S)
+        later = self.rows_at(end)
         if earlier is None or later is None:
             return np.zeros((3, 3))
         velocities = (later[:, :3] - earlier[:, :3]) / _VELOCITY_SPAN_S
         return np.where(np.isnan(velocities), 0, velocities)
 
-    def _interpolate(self, t: float) -> Array | None:
+    def rows_at(self, t: float) -> Array | None:
+        """The same moment as `posewire_protocol.devices` has it."""
         if not self._times:
             return None
         after = min(bisect(self._times, t), len(self._times) - 1)

@@ -1,0 +1,97 @@
+"""Whether two cameras see the same body in the same place.
+
+Two sightings of a joint may differ along either ray, by the lifter's error in depth, but hardly at all across both. The
+miss between them is their Mahalanobis distance under those errors, given as metres across the rays.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from posewire.tracking.timing import approach
+from posewire.tracking.views.placement import Placement
+from posewire.tracking.views.sightings import Sightings
+from posewire_protocol.arrays import Array, unit
+
+_JOINT_MISS_M = 0.08  # a joint that misses by more does not agree
+_JOINT_DEPTH_RATIO = 3.0  # a difference along a ray counts this many times less
+_PLACE_MISS_M = 0.08  # the same two, for the whole body's place
+_PLACE_DEPTH_RATIO = 3.5
+_UNSEEN_WEIGHT = 0.02  # so that views with no joint in common are still compared, by the lifter's guesses
+
+_GOOD_SHARE = 0.5  # of one frame's joints
+_LOST_BELOW = 0.4  # of the recent frames'
+_SHARE_MEMORY_S = 0.5
+_GAP_MEMORY_S = 2.0
+
+
+class Comparison(NamedTuple):
+    """The rows are moments."""
+
+    share: Array  # of the joints that agree, from 0 to 1, wherever the body is
+    gap: Array  # (3,) from the second camera's body to the first's
+    is_known: Array  # both saw somebody
+    first_ray: Array  # (3,) to the body
+    second_ray: Array
+
+    def is_in_place(self, usual_gap: Array) -> Array:
+        """The lifter's error in distance lasts, so the gap is judged by how far it is from the usual one."""
+        return (
+            _squared_miss(self.gap - usual_gap, self.first_ray, self.second_ray, _PLACE_DEPTH_RATIO) < _PLACE_MISS_M**2
+        )
+
+
+def compare(first: Sightings, second: Sightings, placement: Placement) -> Comparison:
+    """Of sightings at the same moments. The placement is the second camera's, in the first's frame like the result."""
+    both = first.weights * second.weights
+    weights = both + _UNSEEN_WEIGHT
+    weights /= weights.sum(1, keepdims=True)
+    from_second = second.joints @ placement.rotation.T
+    differences = first.joints - from_second - placement.position
+    gap = np.vecmat(weights, differences)
+    first_rays = unit(first.joints)
+    second_rays = unit(from_second)
+    misses = _squared_miss(differences - gap[:, None], first_rays, second_rays, _JOINT_DEPTH_RATIO)
+    return Comparison(
+        share=np.vecdot(weights, misses < _JOINT_MISS_M**2),
+        gap=gap,
+        is_known=first.weights.any(1) & second.weights.any(1),
+        first_ray=unit(np.vecmat(weights, first_rays)),
+        second_ray=unit(np.vecmat(weights, second_rays)),
+    )
+
+
+def _squared_miss(differences: Array, first_rays: Array, second_rays: Array, depth_ratio: float) -> Array:
+    """What is left of each difference after sliding along both rays, plus the cost of sliding: ridge regression."""
+    first = np.vecdot(differences, first_rays)
+    second = np.vecdot(differences, second_rays)
+    cosine = np.vecdot(first_rays, second_rays)
+    diagonal = 1 + 1 / depth_ratio**2
+    explained = (diagonal * (first * first + second * second) - 2 * cosine * first * second) / (diagonal**2 - cosine**2)
+    return np.vecdot(differences, differences) - explained
+
+
+class Agreement:
+    """One camera's record against the leading one."""
+
+    def __init__(self, share: float = 1.0, usual_gap: Array | None = None) -> None:
+        self.share = share  # of its recent joints
+        self.usual_gap = usual_gap  # in the leading camera's frame, once it has been measured
+        self.is_good = True  # in the newest frames
+
+    @property
+    def is_lost(self) -> bool:
+        return self.share < _LOST_BELOW
+
+    def update(self, comparison: Comparison, elapsed_s: float) -> None:
+        """With one moment."""
+        if not comparison.is_known.item():
+            return
+        gap = comparison.gap[0]
+        if self.usual_gap is None:
+            self.usual_gap = gap
+        is_in_place = comparison.is_in_place(self.usual_gap).item()
+        share = comparison.share.item() * is_in_place
+        self.usual_gap = approach(self.usual_gap, gap, elapsed_s, _GAP_MEMORY_S)
+        self.share = approach(self.share, share, elapsed_s, _SHARE_MEMORY_S)
+        self.is_good = share >= _GOOD_SHARE

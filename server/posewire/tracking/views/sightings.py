@@ -1,0 +1,143 @@
+"""Where one camera sees the main joints, in terms that owe nothing to its layout, and its last seconds of them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from posewire.tracking.estimate import Estimate
+from posewire.tracking.observation import LAYOUT_NAMES, Observations
+from posewire_models import inputs, markers
+from posewire_protocol import skeleton
+from posewire_protocol.arrays import Array
+from posewire_protocol.batch import Batch
+
+# The sighted joints: the head, and then the left and the right of each of these.
+_BONES = ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot")
+JOINTS = np.array([skeleton.JOINTS.index("Head"), *(joint for bone in _BONES for joint in skeleton.pair(bone))])
+OTHER_SIDE = np.array([JOINTS.tolist().index(joint) for joint in skeleton.MIRROR[JOINTS]])
+LIMB_POINTS = np.array(inputs.sided("shoulder", "elbow", "wrist", "hip", "knee", "ankle"))  # of JOINTS[1:]
+HIPS = slice(7, 9)
+FLIP_X = np.array([-1.0, 1, 1])
+
+_FACE_POINTS = [inputs.POINTS.index("nose"), *inputs.sided("eye", "ear")]
+_POINTS_OF_JOINT = np.zeros((len(JOINTS), len(inputs.POINTS)))
+_POINTS_OF_JOINT[0, _FACE_POINTS] = 1
+_POINTS_OF_JOINT[np.arange(1, len(JOINTS)), LIMB_POINTS] = 1
+
+_NEAREST_M = 0.2  # a joint that is lifted to behind the camera would have no ray
+_LONGEST_GAP_S = 0.35  # between two frames, across which sightings are interpolated
+_CAPACITY = 1536  # frames, of which the older third is dropped when it is reached
+
+
+@dataclass
+class Sightings(Batch):
+    """The rows are moments. Everything is in the camera's frame, and of a standard-size body."""
+
+    joints: Array  # (13, 3) on the keypoints' rays, at the lifter's depths; or the lifter's own, where unseen
+    weights: Array  # (13,) from 0 to 1: how well each is seen
+    moving: Array  # (13, 3) the lifter's, carried by its velocity: only their changes mean anything, but are smooth
+
+    def mirrored(self) -> Self:
+        """As they would be in the mirror image, in which a left arm is taken for a right one."""
+        return type(self)(
+            self.joints[:, OTHER_SIDE] * FLIP_X, self.weights[:, OTHER_SIDE], self.moving[:, OTHER_SIDE] * FLIP_X
+        )
+
+
+def sight(estimate: Estimate, layout: str, travel: Array) -> Sightings:
+    """From the estimates of one camera's frames. `travel` (3,) is the integral of the lifter's velocity up to each."""
+    body = estimate.body
+    points = estimate.points
+    root = body.root[:, None]
+    joints = skeleton.positions(body.rotations, skeleton.offsets_for(body.proportions))
+    expected = markers.for_average_person(body.rotations, joints, layout) + root
+    misses = points[..., :2] * -expected[..., 2:] - expected[..., :2]
+
+    shares = _POINTS_OF_JOINT * points[:, None, :, 2] ** 2
+    weights = shares.sum(2)
+    lifted = joints.take(JOINTS, 1).astype(float)
+    seen = lifted + root
+    seen[..., :2] += shares @ misses / (weights[..., None] + 1e-9)
+    np.minimum(seen[..., 2], -_NEAREST_M, out=seen[..., 2])
+    return Sightings(seen, np.minimum(weights, 1), lifted + travel[:, None])
+
+
+class SightingHistory:
+    """Sightings by the camera's own clock, to be read at any moment."""
+
+    def __init__(self, capacity: int = _CAPACITY) -> None:
+        self._times = np.zeros(capacity)
+        self._rows = np.zeros((capacity, len(JOINTS), 7), np.float32)  # each joint's three fields, side by side
+        self._count = 0
+
+    @classmethod
+    def of_clip(cls, clip: Observations, estimate: Estimate) -> Self:
+        history = cls(len(clip))
+        if len(clip):
+            travel = (estimate.body.velocity * estimate.step.elapsed_s).cumsum(0)
+            history._times[:] = clip.t
+            history._stored(slice(None))[:] = sight(estimate, LAYOUT_NAMES[clip.layout[0]], travel)
+            history._count = len(clip)
+        return history
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def times(self) -> Array:
+        return self._times[: self._count]
+
+    @property
+    def newest(self) -> Sightings:
+        return self._stored(slice(self._count - 1, self._count))
+
+    def clear(self) -> None:
+        self._count = 0
+
+    def add(self, t: float, sightings: Sightings) -> None:
+        """One row. It replaces the newest, unless it is later."""
+        if self._count and t <= self._times[self._count - 1]:
+            self._count -= 1
+        if self._count == len(self._times):
+            dropped = self._count // 3
+            self._count -= dropped
+            self._times[: self._count] = self._times[dropped:]
+            self._rows[: self._count] = self._rows[dropped:]
+        self._times[self._count] = t
+        self._stored(slice(None))[self._count : self._count + 1] = sightings
+        self._count += 1
+
+    def at(self, times: Array) -> Sightings:
+        """By linear interpolation. Moments before the first frame, after the last or in a gap have no weight."""
+        known = self.times
+        after = np.minimum(known.searchsorted(times), self._count - 1)
+        before = np.maximum(after - 1, 0)
+        start = known[before]
+        step_s = known[after] - start
+        fraction = (times - start) / (step_s + 1e-9)
+        is_known = (fraction > -1e-3) & (fraction < 1 + 1e-3) & (step_s < _LONGEST_GAP_S)
+        first = self._rows[before]
+        second = self._rows[after]
+        rows = first + (second - first) * np.minimum(np.maximum(fraction, 0), 1)[:, None, None]
+        return Sightings(rows[..., :3], np.minimum(first[..., 3], second[..., 3]) * is_known[:, None], rows[..., 4:])
+
+    def mirror(self) -> None:
+        stored = self._stored(slice(self._count))
+        stored[:] = stored.mirrored()
+
+    def zoom(self, factor: float) -> None:
+        """The focal length has turned out to be this many times longer."""
+        joints = self._stored(slice(self._count)).joints
+        joints[:] = zoomed(joints, factor)
+
+    def _stored(self, rows: slice) -> Sightings:
+        """It shares the history's memory."""
+        return Sightings(self._rows[rows, :, :3], self._rows[rows, :, 3], self._rows[rows, :, 4:])
+
+
+def zoomed(joints: Array, factor: float) -> Array:
+    """The same pixels through a lens that is `factor` times longer: the same body, that many times further away."""
+    z = joints[..., 2:]
+    new_z = np.minimum(z + z.mean(-2, keepdims=True) * (factor - 1), -_NEAREST_M)
+    return np.concatenate([joints[..., :2] * (new_z / z / factor), new_z], -1)
