@@ -1,6 +1,6 @@
 """The tracker that the socket, the command line and Python programs all drive."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from posewire_models import lifter
 from posewire_models.detector.default import default_detector
 from posewire_models.detector.interface import Detector
 from posewire_models.detector.settings import DetectorSettings
+from posewire_models.detector.steering import Steering
 from posewire_protocol.arrays import Array
 from posewire_protocol.devices import checked_devices
 from posewire_protocol.errors import InputError
@@ -172,7 +173,25 @@ class Tracker:
         self, image: Array, t: float, *, gravity: ArrayLike | None = None, camera: str = ""
     ) -> Observations:
         """The first half of `track_image`: find the person's keypoints, as a batch of one observation."""
-        return self._image_observer(camera).observe(image, t, gravity)
+        observer = self._image_observer(camera)
+        observer.steering.set_devices(self.devices_at(t))
+        if self.views.rig:
+            observers = ((name, options.image_observer) for name, options in self._options.items())
+            self.steer({name: own.steering for name, own in observers if own})
+        return observer.observe(image, t, gravity)
+
+    def follow(self, x: float, y: float, *, camera: str = "") -> None:
+        """Follow whoever is at this place in the next pictures: from 0 to 1 across and down."""
+        self._image_observer(camera).steering.tap(x, y)
+
+    def steer(self, steerings: Mapping[str, Steering]) -> None:
+        """Have cameras that follow different people try others. Call it often, if you observe pictures yourself."""
+        for name in self.views.take_strays():
+            stray = steerings.get(name)
+            is_right = stray is not None and stray.is_sure
+            for other, steering in steerings.items():
+                if (other == name) != is_right:
+                    steering.try_another()
 
     def observe_keypoints(
         self,

@@ -1,8 +1,8 @@
 """How the sighted joints move when a body is changed a little.
 
 A change is a shift of the root, a rotation vector for each of PARTS, and an amount for each proportion. A part turns
-its bones about their own starts, and carries the bones beyond them along unturned. Parts overlap, so that a trunk, or the
-whole body, can turn more cheaply than each of its bones in turn.
+its bones about their own starts, and carries the bones beyond them along unturned. Parts overlap, so that a trunk, or
+the whole body, can turn more cheaply than each of its bones in turn.
 """
 
 from typing import NamedTuple, Self

@@ -14,6 +14,7 @@ from posewire_protocol.arrays import Array, norm
 ARRIVAL_ERROR_S = 0.6  # two frames that arrive together were taken within this of each other
 
 _SEARCH_SPAN_S = 2.5
+_COMPLAIN_EVERY_S = 3.0
 _LEAST_OVERLAP_S = 0.4
 _LEAST_STILL_S = 1.0  # a person must keep still for this long before their one pose is used instead of movement
 _LEAST_CORRELATION = 0.55
@@ -42,10 +43,18 @@ class Search:
     def __init__(self) -> None:
         self.refused_s = 0.0  # for how long there has been enough to judge it by, and it did not agree
         self._since_s = 0.0
+        self._complained_at_s = 0.0  # on the scale of `refused_s`
 
     @property
     def is_refused(self) -> bool:
         return self.refused_s > self._REFUSED_AFTER_S
+
+    def take_complaint(self) -> bool:
+        """Whether it has been refused for a while since this was last true."""
+        if self.refused_s - self._complained_at_s < _COMPLAIN_EVERY_S:
+            return False
+        self._complained_at_s = self.refused_s
+        return True
 
     def step(self, view: View, leader: View, expected_s: float, within_s: float) -> bool:
         """Call with each of its frames. `expected_s` is the leader's time less its own. Returns if it is placed."""

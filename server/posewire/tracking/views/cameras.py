@@ -69,6 +69,11 @@ class Cameras:
             self.newest = (frame, 0, pose)
         return pose
 
+    def take_strays(self) -> list[str]:
+        """The cameras that seem to follow somebody else. Each is named only once in a few seconds."""
+        searches = self.rig.searches if self.rig else {}
+        return [view.name for view, search in searches.items() if search.take_complaint()]
+
     def statuses(self) -> list[CameraStatus]:
         if self.rig:
             return [self._status(self.rig, view) for view in self.rig.views.values()]
