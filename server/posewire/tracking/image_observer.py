@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posewire.tracking.observation import CAMERA_NUMBERS, Observations, Source, observe, up_from
+from posewire.tracking.steadying import Steadier
 from posewire.tracking.timing import USUAL_STEP_S
 from posewire_models.detector.interface import Detector
 from posewire_models.detector.steering import steering_of
@@ -15,7 +16,8 @@ from posewire_protocol.layouts import LAYOUTS
 class ImageObserver:
     """`focal_px` is that of the first picture, and is scaled for later ones of another size.
 
-    After a cut in a video, observations are of another camera.
+    The camera's turning is taken out of its observations. After a cut in a video, or once the camera has been set up
+    anew, they are of another camera.
     """
 
     def __init__(self, detector: Detector, focal_px: float | None, camera: int = 0) -> None:
@@ -27,6 +29,8 @@ class ImageObserver:
         self._first_side_px: int | None = None
         self._last_t: float | None = None
         self._last_reduction = 1
+        self._steadier = Steadier()
+        self._is_portrait = False
 
     @property
     def spare_detail(self) -> float:
@@ -41,9 +45,7 @@ class ImageObserver:
         elapsed_s = t - self._last_t if self._last_t is not None and t > self._last_t else USUAL_STEP_S
 
         detected = self._detector.detect(image, elapsed_s)
-        if self._detector.shot != self._shot:
-            self._shot = self._detector.shot
-            self._camera = next(CAMERA_NUMBERS)
+        self._notice_new_view(size)
         if detected is None:
             keypoints = np.zeros((len(LAYOUTS[self._detector.layout]), 3))
         else:
@@ -54,9 +56,24 @@ class ImageObserver:
         observation.camera[0] = self._camera
         observation.person[0] = self.steering.person
         observation.set_up(0, up)
+        person = detected if observation.found.item() else None
+        self._steadier.update(image, person, observation.focal_px.item() / max(size), elapsed_s)
+        if self._steadier.has_turned:
+            observation.turn_back(0, self._steadier.turn)
         self._last_t = t
         self._last_reduction = reduction
         return observation
+
+    def _notice_new_view(self, size: tuple[int, int]) -> None:
+        """Each view has a steady frame of its own."""
+        is_another_camera = self._detector.shot != self._shot or self._steadier.is_set_up_anew
+        is_portrait = size[1] > size[0]
+        if is_another_camera:
+            self._camera = next(CAMERA_NUMBERS)
+        if is_another_camera or is_portrait != self._is_portrait:
+            self._steadier = Steadier()
+        self._shot = self._detector.shot
+        self._is_portrait = is_portrait
 
     def _focal_px(self, size: tuple[int, int]) -> float | None:
         if self._first_focal_px is None:

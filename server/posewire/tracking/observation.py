@@ -26,6 +26,7 @@ _LIMB_POINTS = sided("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _SMALLEST_BODY_PX = 4
 _LARGEST_NORMALISED = 2  # coordinates from 0 to 1, or from -1 to 1, with a margin
 _FURTHEST_PX = 1e9  # keeps float32 arithmetic finite
+_LEAST_AHEAD = 0.05  # of a rotated ray, which keeps one at right angles to the view finite
 
 # Distances beyond the picture's edge, in picture widths or heights.
 _GUESSED_BEYOND = 0.01  # a detector that places hidden points is guessing wildly from here on
@@ -62,6 +63,8 @@ class Observations(Batch):
     focal_px: Array
     has_up: Array  # whether a sensor measured `up`
     up: Array  # (3,) in the camera's frame
+    has_turn: Array  # whether the camera has turned, and `up` and `points` have been turned back: see `steadying`
+    turn: Array  # (3, 3) the rotation that did so
     found: Array  # whether the points are enough to be a person
     points: Array  # (27, 4) as in `posewire_models.inputs`
 
@@ -80,6 +83,8 @@ class Observations(Batch):
             focal_px=np.zeros(count, np.float32),
             has_up=np.zeros(count, bool),
             up=np.zeros((count, 3), np.float32),
+            has_turn=np.zeros(count, bool),
+            turn=np.zeros((count, 3, 3), np.float32),
             found=np.zeros(count, bool),
             points=np.zeros((count, len(POINTS), 4), np.float32),
         )
@@ -90,11 +95,27 @@ class Observations(Batch):
             self.has_up[row] = True
             self.up[row] = up
 
+    def turn_back(self, row: int, turn: Array) -> None:
+        """Give a row's `points` and `up` as a camera that had not made this `turn` would have seen them."""
+        self.has_turn[row] = True
+        self.turn[row] = turn
+        self.up[row] = turn @ self.up[row]
+        self.points[row, :, :2] = _rotated(self.points[row], turn)
+
     def in_pixels(self, points: Array) -> Array:
         """The lifter's `points` for these rows, as x, y and confidence (27, 3) in their pictures."""
         pixels = points[..., :3].copy()
-        pixels[..., :2] = points[..., :2] * (_Y_UP * self.focal_px[:, None, None]) + self.size[:, None] / 2
+        if np.count_nonzero(self.has_turn):
+            pixels[self.has_turn, :, :2] = _rotated(points[self.has_turn], self.turn[self.has_turn].mT)
+        pixels[..., :2] = pixels[..., :2] * (_Y_UP * self.focal_px[:, None, None]) + self.size[:, None] / 2
         return pixels
+
+
+def _rotated(points: Array, rotations: Array) -> Array:
+    """The x and y of `points` (*, 27, 4) once their rays are rotated by (*, 3, 3). Missing points stay at 0."""
+    rays = points[..., :2] @ rotations.mT[..., :2, :] - rotations.mT[..., 2:, :]
+    ahead = np.maximum(-rays[..., 2:], _LEAST_AHEAD)
+    return rays[..., :2] * ((points[..., 2:3] > 0) / ahead)
 
 
 def observe(
