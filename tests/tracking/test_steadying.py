@@ -170,6 +170,19 @@ def test_a_still_camera_gives_exactly_the_detectors_points(change, is_wall_plain
         assert np.array_equal(observation.points[0], STILL_POINTS)
 
 
+def test_a_patterned_shirt_at_a_desk_is_not_taken_for_the_room():
+    face_and_shoulders = [(320, 70), (335, 55), (305, 55), (350, 60), (290, 60), (430, 150), (210, 150)]
+    filming = Filming()
+    for left in range(0, 100, 20):
+        image = np.full((*SIZE[::-1], 3), 170, np.uint8)
+        image[140:, 140 + left : 500 + left] = room.pattern(1)[:220, :360, None]
+        keypoints = np.zeros((17, 3))
+        keypoints[:7] = [(x + left, y, 1) for x, y in face_and_shoulders]
+        observation = filming.show(image, keypoints)
+        assert observation.found
+        assert not observation.has_turn
+
+
 def test_a_still_camera_is_measured_only_once(monkeypatch):
     backgrounds = []
     background = steadying.Background

@@ -31,6 +31,7 @@ class ImageObserver:
         self._last_reduction = 1
         self._steadier = Steadier()
         self._is_portrait = False
+        self._hips = [row for row, name in enumerate(LAYOUTS[detector.layout]) if name.endswith("hip")]
 
     @property
     def spare_detail(self) -> float:
@@ -56,13 +57,18 @@ class ImageObserver:
         observation.camera[0] = self._camera
         observation.person[0] = self.steering.person
         observation.set_up(0, up)
-        person = detected if observation.found.item() else None
-        self._steadier.update(image, person, observation.focal_px.item() / max(size), elapsed_s)
-        if self._steadier.has_turned:
-            observation.turn_back(0, self._steadier.turn)
+        self._steady(observation, image, detected, elapsed_s)
         self._last_t = t
         self._last_reduction = reduction
         return observation
+
+    def _steady(self, observation: Observations, image: Array, detected: Array | None, elapsed_s: float) -> None:
+        """Without a place for the hips, even one outside the picture, a shirt could be taken for the background."""
+        is_outlined = detected is not None and observation.found.item() and any(detected[row, 2] for row in self._hips)
+        focal = observation.focal_px.item() / max(observation.size[0].tolist())
+        self._steadier.update(image, detected if is_outlined else None, focal, elapsed_s)
+        if self._steadier.has_turned:
+            observation.turn_back(0, self._steadier.turn)
 
     def _notice_new_view(self, size: tuple[int, int]) -> None:
         """Each view has a steady frame of its own."""
