@@ -73,11 +73,11 @@ def test_a_file_gives_the_live_streams_rotations_with_the_feet_where_they_were(t
     assert_allclose(motion.world()[1][:, feet].mean(1) / 100, positions(live)[:, feet].mean(1), atol=0.003)
 
 
-def test_frames_with_nobody_hold_the_nearest_pose():
-    frames = [[]] * 3 + DEMO["keypoints"][:10] + [[]] * 8 + DEMO["keypoints"][30:40] + [[]] * 2
+def test_a_long_gap_and_both_ends_hold_the_nearest_pose():
+    frames = [[]] * 3 + DEMO["keypoints"][:10] + [[]] * 38 + DEMO["keypoints"][30:40] + [[]] * 2
     rotations = bvh.parse(as_bvh(track_demo(frames=frames))).rotations
     assert len(rotations) == len(frames)
-    for empty, nearest in ((0, 3), (15, 12), (18, 21), (32, 30)):
+    for empty, nearest in ((0, 3), (30, 12), (33, 51), (62, 60)):
         assert_allclose(rotations[empty], rotations[nearest], atol=1e-4)
 
 
