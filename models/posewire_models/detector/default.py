@@ -1,9 +1,10 @@
 """The detector that Posewire uses unless it is given another: BlazePose, with region tracking."""
 
 from posewire_models.detector import blazepose, keypoints
+from posewire_models.detector.choosing import PersonChooser
 from posewire_models.detector.interface import Detector
-from posewire_models.detector.region_tracking import RegionTracker
 from posewire_models.detector.settings import DetectorSettings
+from posewire_models.detector.steering import Steering
 from posewire_protocol.arrays import Array
 
 
@@ -23,19 +24,20 @@ class _BlazePoseDetector:
 
     def __init__(self, settings: DetectorSettings) -> None:
         self._settings = settings
-        self._tracker: RegionTracker | None = None
+        self.steering = Steering()
+        self._chooser: PersonChooser | None = None
 
     @property
     def spare_detail(self) -> float:
-        return self._tracker.spare_detail if self._tracker else 1.0
+        return self._chooser.spare_detail if self._chooser else 1.0
 
     @property
     def shot(self) -> int:
-        return self._tracker.shot if self._tracker else 0
+        return self._chooser.tracker.shot if self._chooser else 0
 
     def detect(self, image: Array, elapsed_s: float) -> Array | None:
-        if self._tracker is None:
+        if self._chooser is None:
             networks = blazepose.shared(self._settings.folder, self._settings.eight_bits)
-            self._tracker = RegionTracker(networks, self._settings)
-        landmarks = self._tracker.step(image, elapsed_s)
+            self._chooser = PersonChooser(networks, self._settings, self.steering)
+        landmarks = self._chooser.step(image, elapsed_s)
         return None if landmarks is None else landmarks.points

@@ -31,6 +31,8 @@ SURELY_SIMILAR = 0.72  # to learn their colours and place
 _HISTOGRAM_MEMORY_S = 1.5
 _RETRY_S = 0.3  # for this long, read the crop in which a lost person last was
 _RESERVED_S = 1.0  # and for this long, let nobody who looks different take their place
+_PASSING_S = 3.0  # or for this long, if they are nearer and may be hiding them
+NEARER = 1.3  # times as large in the picture; people's own sizes differ by less
 _DOUBT_S = 4.0  # after following somebody who looks different for this long, believe that the light has changed
 
 # Distances are in sides of a crop, which are about 2.3 m.
@@ -242,8 +244,14 @@ class RegionTracker:
             strangers.append(headless)
         self._searches += 1
         if is_gone:
+            strangers = [stranger for stranger in strangers if not self._may_be_passing_in_front(stranger)]
             return max(strangers, key=lambda stranger: stranger.next_crop.side, default=None)
         return next(filter(self._may_have_changed, strangers), None)
+
+    def _may_be_passing_in_front(self, stranger: Landmarks) -> bool:
+        if self._confirmed_crop is None or self._since_found_s > _PASSING_S:
+            return False
+        return stranger.next_crop.side > NEARER * self._confirmed_crop.side
 
     def _candidates(self, image: Array, is_lost: bool) -> Iterator[Crop]:
         """Crops that may hold somebody, the cheapest first."""
