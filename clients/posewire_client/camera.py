@@ -14,6 +14,7 @@ class Camera(Connection):
     """Send a room's frames. Keypoints need `layout` and `size` (width, height); images need neither.
 
     Sending never waits for a pose. The server skips to the newest frame if it falls behind.
+    The camera replaces the room's camera of the same `name`, or its unnamed one, and joins any others.
     """
 
     def __init__(
@@ -21,6 +22,7 @@ class Camera(Connection):
         url: str = DEFAULT_URL,
         room: str = messages.DEFAULT_ROOM,
         *,
+        name: str | None = None,
         layout: str | None = None,
         size: tuple[int, int] | None = None,
         focal_px: float | None = None,
@@ -29,8 +31,11 @@ class Camera(Connection):
         certificate: Path | None = None,
     ) -> None:
         width, height = size or (None, None)
+        if name is not None:
+            messages.checked_camera_name(name)
         hello = messages.Hello(
             version=messages.VERSION,
+            camera=name,
             layout=layout,
             width=width,
             height=height,
@@ -51,6 +56,10 @@ class Camera(Connection):
         if rows.size and rows.shape[1:] != (3,):
             raise InputError(f"keypoints must be rows of x, y and confidence, but their shape is {rows.shape}")
         return self._send_frame(messages.Keypoints(seq=self._next_seq, t=t, points=rows.tobytes(), gravity=gravity))
+
+    def follow(self, x: float, y: float) -> None:
+        """Choose the person at this place in the pictures: fractions of their width and height, from the top left."""
+        self._send(messages.Follow(x=x, y=y))
 
     def wait(self, timeout: float | None = None) -> messages.Pose:
         """The pose of the last frame sent. Raises TimeoutError if the server is silent for `timeout` seconds."""

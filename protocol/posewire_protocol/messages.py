@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from posewire_protocol.arrays import Array
-from posewire_protocol.errors import ProtocolError, UnknownTypeError
+from posewire_protocol.errors import InputError, ProtocolError, UnknownTypeError
 from posewire_protocol.layouts import layout_name
 from posewire_protocol.skeleton import JOINTS
 
@@ -23,6 +23,7 @@ ROOM_NAME_RULE = (
     "underscores, such as Living-room"
 )
 MAX_ROOMS = 1024
+MAX_CAMERAS = 4  # in one room
 MAX_VIEWERS = 256  # in one room
 DEFAULT_ROOM = "main"
 DEMO_ROOM = "demo"
@@ -38,6 +39,7 @@ _FLAT_FORMATS = frozenset(b"\xc4\xc5\xc6\xd9\xda\xdb")  # the first byte of msgp
 _FLOAT32_BYTES = 4
 _ROTATION_WIDTHS = (3, 4)  # numbers a joint: Euler angles, or a quaternion
 _MOST_PROBLEMS = 3  # in one error message
+_LONGEST_CAMERA_NAME = 64
 _LONGEST_QUOTE = 40  # characters of a sender's own field name
 
 Vector = tuple[float, float, float]
@@ -50,6 +52,8 @@ Count = Annotated[int, Field(ge=0, lt=2**53)]  # JavaScript holds these exactly
 Moment = Annotated[float, Field(gt=-1e15, lt=1e15)]
 RawBytes = Annotated[bytes, Field(strict=True)]
 Coordinate = Annotated[float, Field(allow_inf_nan=True)]  # NaN marks a missing point
+PictureFraction = Annotated[float, Field(ge=0, le=1)]
+CameraActivity = Literal["starting", "silent", "nobody", "calibrating", "disagrees", "in_use"]
 
 
 class _Message(BaseModel):
@@ -63,6 +67,8 @@ class Hello(_Message):
 
     type: Literal["hello"] = "hello"
     version: int
+    camera: str | None = None  # a name: it replaces the room's camera of that name, and joins the others
+    replace_all: bool = False  # and it replaces the others too
     focal_px: FocalLength | None = None
     person_height_m: PersonHeight | None = None
     layout: Annotated[str, Field(max_length=64)] | None = None
@@ -72,7 +78,13 @@ class Hello(_Message):
     want_keypoints: bool = False
     want_status: bool = False
     session: Annotated[str, Field(max_length=64)] | None = None  # the same on each socket of one run of a camera
-    resume: bool = False  # take the room only if no other session's camera has it
+    resume: bool = False  # join only if no other session's camera has the room, or its cameras are of this `rig`
+    rig: Annotated[str, Field(max_length=64)] | None = None  # from the last `status` before the camera was cut off
+
+    @field_validator("camera")
+    @classmethod
+    def _printable_name(cls, name: str | None) -> str | None:
+        return name if name is None else checked_camera_name(name)
 
     @field_validator("layout")
     @classmethod
@@ -119,6 +131,14 @@ class Keypoints(_CameraMessage):
         return flat.reshape(-1, 3)
 
 
+class Follow(_Message):
+    """Choose the person at this place in a camera's pictures, measured from their top left corner."""
+
+    type: Literal["follow"] = "follow"
+    x: PictureFraction
+    y: PictureFraction
+
+
 class Devices(_Message):
     """Where a headset and its controllers are."""
 
@@ -155,6 +175,7 @@ class Pose(_Message):
     at: float
     seen: bool
     fused: bool
+    camera: str | None = None  # the name of the camera whose frame this is, if it has one
     keypoints: RawBytes | None = None
 
     @field_validator("rotations")
@@ -180,6 +201,9 @@ class Status(_Message):
     demo: bool
     camera: bool
     displaced: str | None = None  # the camera that this one took the room from
+    rig: str | None = None  # for a named camera: it stands for the cameras that have been put to work together
+    other_cameras: list[str] | None = None  # for a camera that has company: their names
+    activity: CameraActivity | None = None  # and what its own pictures do for the body
     downloading: bool  # this camera's pictures are waiting for the detector
     headset: Literal["none", "this", "other"]  # whose devices the room's body follows
     headset_name: str | None = None
@@ -194,7 +218,7 @@ class Error(_Message):
     seq: Count | None = None
 
 
-Message = Hello | Image | Keypoints | Devices | Skeleton | Pose | Status | Error
+Message = Hello | Image | Keypoints | Follow | Devices | Skeleton | Pose | Status | Error
 TYPES = tuple(model.model_fields["type"].default for model in get_args(Message))
 _TYPE_RULE = f"a message must be a map whose type is one of {', '.join(TYPES)}"
 _ADAPTER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
@@ -203,6 +227,12 @@ _ADAPTER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discrimina
 def checked_room(name: str) -> str:
     if not re.fullmatch(ROOM_NAME, name):
         raise ProtocolError("bad_room", ROOM_NAME_RULE)
+    return name
+
+
+def checked_camera_name(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_CAMERA_NAME):
+        raise InputError(f"a camera's name is 1 to {_LONGEST_CAMERA_NAME} printable characters, such as Kitchen")
     return name
 
 

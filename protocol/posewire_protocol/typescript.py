@@ -15,6 +15,7 @@ _CONSTANTS = {
     "DEMO_ROOM": messages.DEMO_ROOM,
     "ROOM_NAME": messages.ROOM_NAME,
     "ROOM_NAME_RULE": messages.ROOM_NAME_RULE,
+    "MAX_CAMERAS": messages.MAX_CAMERAS,
     "MIN_HEIGHT_M": messages.MIN_HEIGHT_M,
     "MAX_HEIGHT_M": messages.MAX_HEIGHT_M,
     "MOUNT_OFFSETS_M": devices.MOUNT_OFFSETS_M.tolist(),

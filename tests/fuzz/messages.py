@@ -16,6 +16,8 @@ SEEDS = [
     {"type": "image", "seq": 1, "t": 0.5, "data": b"jpeg", "gravity": [0, 1, 0]},
     {"type": "keypoints", "seq": 1, "t": 0.5, "points": [[1.0, 2.0, 0.5]] * 2},
     {"type": "keypoints", "seq": 1, "t": 0.5, "points": bytes(24)},
+    {"type": "hello", "version": 1, "camera": "Hall", "resume": True, "session": "a", "rig": "b"},
+    {"type": "follow", "x": 0.5, "y": 0.5},
     {"type": "devices", "t": 0.5, "head": ROW, "left": ROW, "space": 0},
     {"type": "skeleton", "names": ["a"], "parents": [-1], "offsets": [[0, 0, 0]], "end_sites": {}, "hierarchy": ""},
     {"type": "pose", "at": 0.5, "seen": True, "fused": False} | POSE,

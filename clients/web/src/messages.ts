@@ -5,6 +5,7 @@ export const DEFAULT_ROOM = "main";
 export const DEMO_ROOM = "demo";
 export const ROOM_NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}";
 export const ROOM_NAME_RULE = "a room's name starts with a letter or digit, and has up to 64 of the letters A to Z, digits, dots, dashes and underscores, such as Living-room";
+export const MAX_CAMERAS = 4;
 export const MIN_HEIGHT_M = 0.5;
 export const MAX_HEIGHT_M = 2.8;
 export const MOUNT_OFFSETS_M = [[0.0, 0.025, 0.09], [0.07, -0.02, 0.0], [-0.07, -0.02, 0.0]] as const;
@@ -14,6 +15,8 @@ export const MOUNT_AXES = [[[-1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, -1.0]]
 export interface Hello {
   type: "hello";
   version: number;
+  camera?: string;
+  replace_all?: boolean;
   focal_px?: number;
   person_height_m?: number;
   layout?: string;
@@ -24,6 +27,7 @@ export interface Hello {
   want_status?: boolean;
   session?: string;
   resume?: boolean;
+  rig?: string;
 }
 
 /** One video frame, as JPEG or PNG. */
@@ -44,6 +48,13 @@ export interface Keypoints {
   round_trip_ms?: number;
   type: "keypoints";
   points: Uint8Array | [number, number, number][];
+}
+
+/** Choose the person at this place in a camera's pictures, measured from their top left corner. */
+export interface Follow {
+  type: "follow";
+  x: number;
+  y: number;
 }
 
 /** Where a headset and its controllers are. */
@@ -79,6 +90,7 @@ export interface Pose {
   at: number;
   seen: boolean;
   fused: boolean;
+  camera?: string;
   keypoints?: Uint8Array;
 }
 
@@ -89,6 +101,9 @@ export interface Status {
   demo: boolean;
   camera: boolean;
   displaced?: string;
+  rig?: string;
+  other_cameras?: string[];
+  activity?: "starting" | "silent" | "nobody" | "calibrating" | "disagrees" | "in_use";
   downloading: boolean;
   headset: "none" | "this" | "other";
   headset_name?: string;
@@ -107,6 +122,11 @@ export interface Identity {
   owner: boolean;
   room?: string;
   start_room?: string;
+}
+
+/** A room that nobody else is in. */
+export interface NewOwnRoom {
+  room: string;
 }
 
 /** Two ways into a room, which expire together. Each works once. */
@@ -242,12 +262,27 @@ export interface Member {
   device_id?: string;
 }
 
+/** One of a room's cameras. Places are in the space of the room's poses. */
+export interface CameraReport {
+  name?: string;
+  label: string;
+  activity: "starting" | "silent" | "nobody" | "calibrating" | "disagrees" | "in_use";
+  frames_per_s: number;
+  mirrored?: boolean;
+  agreement?: number;
+  late_ms?: number;
+  position?: [number, number, number];
+  direction?: [number, number, number];
+  better_position?: [number, number, number];
+}
+
 /** A room as it is now. */
 export interface RoomStatus {
   name: string;
   kept: boolean;
   demo: boolean;
   camera: boolean;
+  cameras: CameraReport[];
   viewers: number;
   members: Member[];
   tracked: boolean;
@@ -265,4 +300,4 @@ export interface RoomStatus {
   trouble?: string;
 }
 
-export type Message = Hello | Image | Keypoints | Devices | Skeleton | Pose | Status | Error;
+export type Message = Hello | Image | Keypoints | Follow | Devices | Skeleton | Pose | Status | Error;

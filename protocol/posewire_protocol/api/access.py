@@ -17,6 +17,12 @@ class Identity(BaseModel):
     start_room: str | None = Field(default=None, description="For the owner: the server's --room, unless it is main")
 
 
+class NewOwnRoom(BaseModel):
+    """A room that nobody else is in."""
+
+    room: str
+
+
 class Invitation(BaseModel):
     """Two ways into a room, which expire together. Each works once."""
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from posewire_protocol.api.outputs import Outputs, OutputsStatus
 from posewire_protocol.api.request import Request
-from posewire_protocol.messages import PersonHeight
+from posewire_protocol.messages import CameraActivity, PersonHeight, Vector
 
 HeightSource = Literal["set", "camera", "measured", "default"]
 
@@ -42,6 +42,21 @@ class Member(BaseModel):
     device_id: str | None = Field(default=None, description="Of the paired device, if it came with a token")
 
 
+class CameraReport(BaseModel):
+    """One of a room's cameras. Places are in the space of the room's poses."""
+
+    name: str | None = Field(default=None, description="From its hello")
+    label: str = Field(description="Its name, or else its device's")
+    activity: CameraActivity
+    frames_per_s: float
+    mirrored: bool = Field(default=False, description="Its pictures are flipped, which the tracker undoes")
+    agreement: float | None = Field(default=None, description="The share of its recent points that meet the others'")
+    late_ms: float | None = Field(default=None, description="How far it is behind the camera that leads")
+    position: Vector | None = None
+    direction: Vector | None = Field(default=None, description="The way that it looks")
+    better_position: Vector | None = Field(default=None, description="Where to move it, if it adds little")
+
+
 class RoomStatus(BaseModel):
     """A room as it is now."""
 
@@ -49,6 +64,7 @@ class RoomStatus(BaseModel):
     kept: bool = Field(description="It was made, or given a height or outputs, so it is listed even when empty")
     demo: bool = Field(description="The server's own clip is playing in it")
     camera: bool
+    cameras: list[CameraReport] = Field(description="In the order of joining")
     viewers: int
     members: list[Member]
     tracked: bool

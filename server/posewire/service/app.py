@@ -100,8 +100,8 @@ def create_app(settings: Settings, tokens: Tokens, addresses: Addresses) -> Fast
     async def camera(websocket: WebSocket, name: str) -> None:
         async with accepted(websocket) as socket:
             hello = await socket.hello()
-            with rooms.enter_as_camera(name, socket, hello) as room:
-                await CameraHandler(socket, hello, room, settings.detector_dir, workers).serve()
+            with rooms.enter_as_camera(name, socket, hello) as (room, admitted):
+                await CameraHandler(socket, hello, room, admitted, settings.detector_dir, workers).serve()
 
     @app.websocket("/ws/{name}/viewer")
     async def viewer(websocket: WebSocket, name: str) -> None:

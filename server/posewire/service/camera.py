@@ -12,11 +12,13 @@ from posewire.service.frames import LiveFrame, PoseUpdate, RawKeypoints
 from posewire.service.newest import Newest
 from posewire.service.pictures import Decoder
 from posewire.service.room import Room
+from posewire.service.room_cameras import RoomCamera
 from posewire.tracking.image_observer import ImageObserver
 from posewire.tracking.observation import CAMERA_NUMBERS, USUAL_FOCAL, checked_rows, up_from
 from posewire_models.detector import store
 from posewire_models.detector.default import default_detector
 from posewire_models.detector.settings import DetectorSettings
+from posewire_models.detector.steering import steering_of
 from posewire_protocol import messages
 from posewire_protocol.errors import InputError, ProtocolError, SetupError
 
@@ -27,17 +29,24 @@ class CameraHandler:
     """Turns one camera's messages into frames for its room, and answers each with its pose."""
 
     def __init__(
-        self, socket: ClientSocket, hello: messages.Hello, room: Room, detector_dir: Path | None, workers: Executor
+        self,
+        socket: ClientSocket,
+        hello: messages.Hello,
+        room: Room,
+        camera: RoomCamera,
+        detector_dir: Path | None,
+        workers: Executor,
     ) -> None:
         self._socket = socket
         self._number = next(CAMERA_NUMBERS)
         self._hello = hello
         self._room = room
+        self._camera = camera
         self._workers = workers
         self._decoder = Decoder()
-        self._image_observer = ImageObserver(
-            default_detector(DetectorSettings(folder=detector_dir)), hello.focal_px, self._number
-        )
+        detector = default_detector(DetectorSettings(folder=detector_dir))
+        camera.steering = steering_of(detector)
+        self._image_observer = ImageObserver(detector, hello.focal_px, self._number)
         self._clock_offset = ClockOffset()
         self._seconds_check = SecondsCheck()
         self._has_detector = detector_dir is not None
@@ -53,7 +62,7 @@ class CameraHandler:
         await self._socket.run(*jobs)
 
     def _status(self) -> messages.Status:
-        return self._room.status_for(self._socket, downloading=self._is_downloading)
+        return self._room.status_for_camera(self._camera, self._is_downloading)
 
     async def _send(self, queue: Newest[bytes]) -> None:
         while True:
@@ -63,11 +72,15 @@ class CameraHandler:
         if isinstance(outcome, InputError):
             self._refusals.put(error_message("bad_frame", outcome, frame.seq))
         else:
+            self._camera.rate.frames += 1
             self._answers.put(outcome.packed_with_keypoints() if self._hello.want_keypoints else outcome.packed)
 
     async def _read(self) -> None:
         while True:
-            message = await self._socket.receive("image", "keypoints")
+            message = await self._socket.receive("follow", "image", "keypoints")
+            if isinstance(message, messages.Follow):
+                self._camera.steering.tap(message.x, message.y)
+                continue
             assert isinstance(message, messages.Image | messages.Keypoints)
             try:
                 self._take(message)
@@ -82,6 +95,7 @@ class CameraHandler:
         self._clock_offset.update(message.t, received)
         at = message.t + self._clock_offset.seconds
         frame = LiveFrame(message.seq, message.t, at, received, camera=self._number, content=None, answer=self._answer)
+        frame.camera_name = self._camera.name
         if message.round_trip_ms is not None:
             frame.stages_s["network"] = message.round_trip_ms / 1000
         if isinstance(message, messages.Image):
@@ -89,6 +103,10 @@ class CameraHandler:
             metrics.DROPPED.inc(frame.is_late)
         else:
             frame.content = self._keypoints(message)
+            self._submit(frame)
+
+    def _submit(self, frame: LiveFrame) -> None:
+        if not self._socket.is_dismissed:  # or the tracker would take back a camera that has been replaced
             self._room.submit(frame)
 
     def _keypoints(self, message: messages.Keypoints) -> RawKeypoints:
@@ -111,11 +129,12 @@ class CameraHandler:
                 await self._socket.refuse("no_detector", error, frame.seq)
                 await asyncio.sleep(_RETRY_DETECTOR_S)
             else:
-                self._room.submit(frame)
+                self._submit(frame)
 
     async def _detect_off_the_loop(self, frame: LiveFrame, image: messages.Image) -> None:
         self._has_detector = self._has_detector or store.is_downloaded()
         self._is_downloading = not self._has_detector  # the first picture fetches it
+        self._camera.steering.set_devices(self._room.devices_at(frame.at))
         try:
             await asyncio.get_running_loop().run_in_executor(self._workers, self._detect, frame, image)
         finally:

@@ -34,6 +34,10 @@ class ClientSocket:
         self._allowance = float(_BURST_MESSAGES)
         self._dismissed: asyncio.Future[ProtocolError] = asyncio.get_running_loop().create_future()
 
+    @property
+    def is_dismissed(self) -> bool:
+        return self._dismissed.done()
+
     async def send(self, data: bytes) -> None:
         try:
             await self._socket.send({"type": "websocket.send", "bytes": data})
@@ -56,7 +60,7 @@ class ClientSocket:
 
     def dismiss(self, code: str, reason: str) -> None:
         """Close the socket with this error."""
-        if not self._dismissed.done():
+        if not self.is_dismissed:
             self._dismissed.set_result(ProtocolError(code, reason))
 
     async def run(self, *jobs: Coroutine[Any, Any, None]) -> None:
@@ -94,7 +98,8 @@ class ClientSocket:
                 continue
             if message.type in types:
                 return message
-            await self.refuse("unexpected", f"this socket takes {' and '.join(types)} now, not {message.type}")
+            listed = " and ".join(filter(None, [", ".join(types[:-1]), types[-1]]))
+            await self.refuse("unexpected", f"this socket takes {listed} now, not {message.type}")
 
     async def _next(self) -> bytes | str:
         event = await self._socket.receive()

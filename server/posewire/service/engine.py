@@ -1,4 +1,4 @@
-"""Track the newest frame of every room that has one, all in one call.
+"""Track the newest frame of every camera that has one, all in one call.
 
 It runs on the event loop: a call takes less time than handing it to a thread is worth. Frames that arrive meanwhile
 make up the next, so batches grow with the load, and past capacity every room slows down alike.
@@ -38,9 +38,12 @@ class TrackedRoom(Protocol):
     def publish(self, frame: LiveFrame, pose: Pose) -> None: ...
 
 
+_Sender = tuple[TrackedRoom, str]  # with the name of one of its cameras
+
+
 class Engine:
     def __init__(self) -> None:
-        self._waiting: dict[TrackedRoom, LiveFrame] = {}
+        self._waiting: dict[_Sender, LiveFrame] = {}
         self._is_scheduled = False
         self._tracked_at: dict[TrackedRoom, float] = {}  # of the rooms that are sending
         self._strain_s = 0.0
@@ -54,17 +57,18 @@ class Engine:
         return self._strain_s > _SLOWEST_INTERVAL_S and len(self._tracked_at) >= _FEWEST_ROOMS_TO_BE_FULL
 
     def submit(self, room: TrackedRoom, frame: LiveFrame) -> None:
-        if room in self._waiting:
+        sender = (room, frame.camera_name)
+        if sender in self._waiting:
             frame.is_late = True
             metrics.DROPPED.inc()
-        self._waiting[room] = frame
+        self._waiting[sender] = frame
         if not self._is_scheduled:
             self._schedule(_GATHER_S if len(self._tracked_at) >= _CROWD_ROOMS else 0)
 
-    def withdraw(self, room: TrackedRoom) -> None:
-        """Track the room's waiting frame now, since its camera is leaving."""
-        if room in self._waiting:
-            self._track([room])
+    def withdraw(self, room: TrackedRoom, camera_name: str) -> None:
+        """Track a camera's waiting frame now, since it is leaving."""
+        if (room, camera_name) in self._waiting:
+            self._track([(room, camera_name)])
 
     def review(self) -> None:
         """Call often. Strain is the mean time between a room's poses, counting those that dropped no frame as 0."""
@@ -90,23 +94,25 @@ class Engine:
             self._schedule(0)
         self._track(list(itertools.islice(self._waiting, _LARGEST_BATCH)))
 
-    def _track(self, rooms: list[TrackedRoom]) -> None:
+    def _track(self, senders: list[_Sender]) -> None:
         started = time.perf_counter()
-        frames = [self._waiting.pop(room) for room in rooms]
+        frames = [self._waiting.pop(sender) for sender in senders]
         observed = observe_frames(frames)
         if observed is None:
             return
         indices, observations = observed
-        batch = [(rooms[index], frames[index]) for index in indices]
+        batch = [(senders[index][0], frames[index]) for index in indices]
         observations.headset_t[:] = [frame.at - room.headset_offset for room, frame in batch]
-        poses = track_together([room.tracker for room, _ in batch], observations)
+        camera_names = [frame.camera_name for _, frame in batch]
+        poses = track_together([room.tracker for room, _ in batch], observations, camera_names)
 
         took_s = time.perf_counter() - started
         for (room, frame), pose in zip(batch, poses, strict=True):
-            if frame.is_late:
-                self._late_intervals_s += started - self._tracked_at.get(room, started)
-            self._tracked_at[room] = started
+            if not pose.is_repeat:
+                if frame.is_late:
+                    self._late_intervals_s += started - self._tracked_at.get(room, started)
+                self._tracked_at[room] = started
+                self._frames_tracked += 1
             frame.stages_s["tracking"] = took_s
             room.publish(frame, pose)
-        self._frames_tracked += len(batch)
         metrics.BATCH.observe(len(batch))

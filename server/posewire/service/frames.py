@@ -15,6 +15,8 @@ from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import matrix_from_xyzw, zxy_from_matrix
 from posewire_protocol.skeleton import JointTree
 
+UNNAMED_CAMERA = ""  # as the tracker knows it
+
 
 class RawKeypoints(NamedTuple):
     """A frame's keypoints, which are observed together with those of other rooms."""
@@ -39,6 +41,7 @@ class LiveFrame:
     answer: "Callable[[LiveFrame, PoseUpdate | InputError], None] | None" = None
     stages_s: dict[str, float] = field(default_factory=dict)
     is_late: bool = False  # it replaced a frame that never had its turn
+    camera_name: str = UNNAMED_CAMERA
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class PoseUpdate:
     pose: Pose
     at: float
     latency_ms: float
+    camera_name: str
 
     @cached_property
     def packed(self) -> bytes:
@@ -74,6 +78,7 @@ class PoseUpdate:
             at=self.at,
             seen=pose.seen,
             fused=pose.fused,
+            camera=self.camera_name or None,
             keypoints=None if keypoints is None else keypoints.astype("<f4").tobytes(),
         )
         return messages.encode(message)

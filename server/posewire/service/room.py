@@ -1,4 +1,4 @@
-"""A room: one person's poses, passed from one camera and one headset to any number of viewers.
+"""A room: one person's poses, passed from its cameras and one headset to any number of viewers.
 
 It knows nothing of sockets or HTTP. Times are by `time.perf_counter`, unless they are named `t`.
 """
@@ -9,19 +9,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from posewire.service import metrics
+from posewire.service.camera_reports import activity_of, camera_reports
 from posewire.service.client import Client
 from posewire.service.clock import ClockOffset
 from posewire.service.engine import Engine
-from posewire.service.frames import LiveFrame, PoseUpdate
+from posewire.service.frames import UNNAMED_CAMERA, LiveFrame, PoseUpdate
 from posewire.service.newest import Newest
 from posewire.service.outputs import Senders
 from posewire.service.recordings import Recorder
+from posewire.service.room_cameras import RoomCamera, RoomCameras
 from posewire.service.timing import StageTimes
 from posewire.tracker import Tracker
 from posewire.tracking.pose import Pose
+from posewire.tracking.views.status import CameraStatus
 from posewire_protocol import messages
-from posewire_protocol.api.rooms import HeightSource, Member, RoomStatus
+from posewire_protocol.api.rooms import CameraReport, HeightSource, Member, RoomStatus
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import ProtocolError
 from posewire_protocol.skeleton import BODY, OFFSETS, JointTree, height_of
@@ -31,16 +36,6 @@ _CAMERA_GONE_S = 0.3  # without a frame for this long, the body follows the head
 _HEADSET_GONE_S = 0.7  # longer than a WiFi stall; after it, another headset may take the room
 _HEADSET_ONLY_STEP_S = 1 / 45  # a headset sends up to 120 times a second, which is more poses than anybody needs
 _DEFAULT_HEIGHT_M = height_of(OFFSETS).item()
-
-
-@dataclass
-class RoomCamera:
-    """The camera that a room has now. What it brought ends with it."""
-
-    client: Client
-    session: str | None
-    height_m: float | None  # from its hello
-    displaced: str | None  # the name of the camera that it took the room from
 
 
 @dataclass
@@ -64,7 +59,7 @@ class Room:
         self.occupants = 0
         self.active_at = time.perf_counter()  # when it last had a frame or devices
         self.is_demo = False  # the server's own clip stands in for a camera
-        self.camera: RoomCamera | None = None
+        self.cameras = RoomCameras()
         self.viewers: dict[Client, Newest[PoseUpdate]] = {}
         self.senders = Senders(name, self.add_devices, lan_host)
         self.recorder: Recorder | None = None
@@ -98,37 +93,34 @@ class Room:
 
     @property
     def clients(self) -> list[Client]:
-        return [self.camera.client, *self.viewers] if self.camera else list(self.viewers)
+        return [*(camera.client for camera in self.cameras), *self.viewers]
 
     def set_height(self, height_m: float | None) -> None:
-        """None is automatic. Either way it overrules the height that the present camera gave."""
+        """None is automatic. Either way it overrules any height that the present cameras gave."""
         self._set_height_m = height_m
-        if self.camera:
-            self.camera.height_m = None
+        for camera in self.cameras:
+            camera.height_m = None
         self._apply_height()
 
-    @contextmanager
-    def admit_camera(self, client: Client, hello: messages.Hello) -> Iterator[None]:
-        """The newest camera wins, since a phone that reconnects leaves its old socket half open.
+    def end_demo(self) -> None:
+        self.is_demo = False
+        self._part_with(UNNAMED_CAMERA)
 
-        One that only resumes, with nobody asking it to, gives way to any camera that joined meanwhile.
-        """
-        displaced = None
-        if previous := self.camera:
-            is_same_session = hello.session is not None and hello.session == previous.session
-            if hello.resume and not is_same_session:
-                raise ProtocolError("replaced", _taken_over_by(previous.client))
-            is_same_device = client.device is not None and _device_id(client) == _device_id(previous.client)
-            if not (is_same_session or is_same_device):
-                displaced = previous.client.name
-            previous.client.dismiss("replaced", _taken_over_by(client))
-        camera = RoomCamera(client, hello.session, hello.person_height_m, displaced)
-        self._change_camera(camera)
+    @contextmanager
+    def admit_camera(self, client: Client, hello: messages.Hello) -> Iterator[RoomCamera]:
+        camera, replaced = self.cameras.join(client, hello)
+        for other in replaced:
+            if other.name == camera.name:  # the tracker finds the new one afresh, by its number
+                self._engine.withdraw(self, other.name)
+            else:
+                self._part_with(other.name)
+        self._apply_height()
         try:
-            yield
+            yield camera
         finally:
-            if self.camera is camera:
-                self._change_camera(None)
+            if self.cameras.leave(camera):
+                self._part_with(camera.name)
+                self._apply_height()
                 self._announce_if_deserted()
 
     @contextmanager
@@ -165,13 +157,21 @@ class Room:
             self._headset_only_due_at = now + _HEADSET_ONLY_STEP_S
             self._engine.submit(self, self._headset_only_frame(t, now))
 
+    def devices_at(self, at: float) -> Array | None:
+        """Where the headset and its controllers were at a moment on the server's clock."""
+        return self.tracker.devices_at(at - self.headset_offset) if self._live_headset else None
+
     def publish(self, frame: LiveFrame, pose: Pose) -> None:
-        """Offer a pose to everybody, waiting for none."""
+        """Offer a pose to everybody, waiting for none. One that is no news goes only to its camera."""
         latency_s = time.perf_counter() - frame.received
-        update = PoseUpdate(frame.seq, pose, frame.at, round(1000 * latency_s, 2))
-        self._offer(update)
+        update = PoseUpdate(frame.seq, pose, frame.at, round(1000 * latency_s, 2), frame.camera_name)
+        is_news = not (pose.is_repeat or self._is_out_of_order(frame))
+        if is_news:
+            self._offer(update)
         if frame.answer:
             frame.answer(frame, update)
+        if not is_news:
+            return
         self.senders.send(pose, self._headset and self._headset.source)
         if self.recorder:
             self.recorder.add(frame, pose)
@@ -183,18 +183,23 @@ class Room:
         now = time.perf_counter()
         self._stage_times.review()
         self._announce_if_deserted()
-        if self.camera and now - self.camera.client.received_at > IDLE_S:
-            reason = f"this camera has sent nothing for {IDLE_S} s; connect again to carry on"
-            self.camera.client.dismiss("idle", reason)
+        for camera in self.cameras:
+            camera.rate.review()
+            if now - camera.client.received_at > IDLE_S:
+                camera.client.dismiss("idle", f"this camera has sent nothing for {IDLE_S} s; connect again to carry on")
+        if self._tracker and len(self.cameras) > 1:
+            self._tracker.steer({camera.name: camera.steering for camera in self.cameras})
         if now - self.active_at > IDLE_S:
             self._tracker = None
 
     def status(self) -> RoomStatus:
         """All but what is known only from the state folder."""
         headset = self._live_headset
-        members = [_member(self.camera.client, "camera")] if self.camera else []
+        members = [_member(camera.client, "camera", camera.label) for camera in self.cameras]
         for viewer in self.viewers:
-            members.append(_member(viewer, "headset" if headset and headset.source is viewer else "viewer"))
+            members.append(
+                _member(viewer, "headset" if headset and headset.source is viewer else "viewer", viewer.name)
+            )
         height_source, body_height_m = self._height_in_use()
         frames_per_s = self._stage_times.frames_per_s
         recorder = self.recorder or self.last_recorder
@@ -203,6 +208,7 @@ class Room:
             kept=False,
             demo=self.is_demo,
             camera=self._has_camera,
+            cameras=self._camera_reports(),
             viewers=len(self.viewers),
             members=members,
             tracked=bool(self._last_update and self._last_update.pose.tracked and frames_per_s),
@@ -220,22 +226,29 @@ class Room:
             trouble=recorder.trouble if recorder else None,
         )
 
-    def status_for(self, client: Client, downloading: bool = False) -> messages.Status:
+    def status_for(self, client: Client) -> messages.Status:
         """The `status` message for one client."""
         headset = self._live_headset
         return messages.Status(
             room=self.name,
             demo=self.is_demo,
             camera=self._has_camera,
-            displaced=self.camera.displaced if self.camera and self.camera.client is client else None,
-            downloading=downloading,
+            downloading=False,
             headset="none" if headset is None else "this" if headset.source is client else "other",
             headset_name=headset.name if headset else None,
         )
 
+    def status_for_camera(self, camera: RoomCamera, downloading: bool) -> messages.Status:
+        own: dict[str, object] = {"downloading": downloading, "displaced": camera.displaced}
+        if camera.name:
+            own["rig"] = self.cameras.rig
+        if others := [other.label for other in self.cameras if other is not camera]:
+            own |= {"other_cameras": others, "activity": activity_of(camera, self._findings().get(camera.name))}
+        return self.status_for(camera.client).model_copy(update=own)
+
     @property
     def _has_camera(self) -> bool:
-        return self.camera is not None or self.is_demo
+        return len(self.cameras) > 0 or self.is_demo
 
     @property
     def _live_headset(self) -> RoomHeadset | None:
@@ -243,11 +256,11 @@ class Room:
 
     @property
     def _given_height_m(self) -> float | None:
-        return (self.camera.height_m if self.camera else None) or self._set_height_m
+        return self.cameras.height_m or self._set_height_m
 
     def _height_in_use(self) -> tuple[HeightSource, float]:
-        if self.camera and self.camera.height_m:
-            return "camera", self.camera.height_m
+        if self.cameras.height_m:
+            return "camera", self.cameras.height_m
         if self._set_height_m:
             return "set", self._set_height_m
         if self._tracker and self._tracker.measured_height_m:
@@ -258,19 +271,33 @@ class Room:
         if self._tracker:
             self._tracker.set_height(self._given_height_m)
 
-    def _change_camera(self, camera: RoomCamera | None) -> None:
-        self._engine.withdraw(self)
-        self.camera = camera
-        self._apply_height()
+    def _part_with(self, camera_name: str) -> None:
+        self._engine.withdraw(self, camera_name)
+        if self._tracker:
+            self._tracker.remove_camera(camera_name)
+
+    def _findings(self) -> dict[str, CameraStatus]:
+        """What the tracker knows of each camera, by name."""
+        return {status.name: status for status in self._tracker.cameras()} if self._tracker else {}
+
+    def _camera_reports(self) -> list[CameraReport]:
+        hips = self._last_update.pose.root if self._last_update else np.zeros(3)
+        return camera_reports(list(self.cameras), self._findings(), hips)
+
+    def _is_out_of_order(self, frame: LiveFrame) -> bool:
+        """A camera that takes over may start with frames from before the last pose."""
+        last = self._last_update
+        return last is not None and frame.camera_name != last.camera_name and frame.at <= last.at
 
     def _headset_only_frame(self, t: float, now: float) -> LiveFrame:
         """A moment at which to follow the headset. Its `seq` and `t` carry on from the camera's, if there was one."""
         at = t + self.headset_offset
-        seq = 0
+        frame = LiveFrame(0, t, at, now, camera=None, content=None)
         if last := self._last_update:
-            seq = last.seq
-            t = last.pose.t + at - last.at
-        return LiveFrame(seq, t, at, now, camera=None, content=None)
+            frame.seq = last.seq
+            frame.t = last.pose.t + at - last.at
+            frame.camera_name = last.camera_name
+        return frame
 
     def _offer(self, update: PoseUpdate) -> None:
         self._last_update = update
@@ -284,13 +311,5 @@ class Room:
             self._offer(replace(last, pose=replace(last.pose, tracked=False, seen=False, fused=False)))
 
 
-def _device_id(client: Client) -> str | None:
-    return client.device.id if client.device else None
-
-
-def _member(client: Client, role: Literal["camera", "headset", "viewer"]) -> Member:
-    return Member(role=role, name=client.name, device_id=_device_id(client))
-
-
-def _taken_over_by(client: Client) -> str:
-    return f"another camera ({client.name}) has joined this room; use a room of your own"
+def _member(client: Client, role: Literal["camera", "headset", "viewer"], name: str) -> Member:
+    return Member(role=role, name=name, device_id=client.device.id if client.device else None)

@@ -16,6 +16,7 @@ from posewire.service.output_choices import OutputChoices
 from posewire.service.recordings import Recordings
 from posewire.service.replicas import ReplicaReports
 from posewire.service.room import IDLE_S, Room
+from posewire.service.room_cameras import RoomCamera
 from posewire.service.settings import Settings
 from posewire_protocol import messages
 from posewire_protocol.api.rooms import RoomStatus
@@ -60,7 +61,7 @@ class Rooms:
         )
         open_rooms = self._open_rooms.values()
         metrics.ROOMS.set_function(lambda: len(open_rooms))
-        metrics.CAMERAS.set_function(lambda: sum(room.camera is not None for room in open_rooms))
+        metrics.CAMERAS.set_function(lambda: sum(len(room.cameras) for room in open_rooms))
         metrics.VIEWERS.set_function(lambda: sum(len(room.viewers) for room in open_rooms))
         metrics.OVERLOADED.set_function(lambda: self._engine.is_overloaded)
 
@@ -91,11 +92,11 @@ class Rooms:
             self._close_if_unused(room)
 
     @contextmanager
-    def enter_as_camera(self, name: str, client: Client, hello: messages.Hello) -> Iterator[Room]:
+    def enter_as_camera(self, name: str, client: Client, hello: messages.Hello) -> Iterator[tuple[Room, RoomCamera]]:
         with self.enter(name) as room:
             self._yield_demo_to(room)
-            with room.admit_camera(client, hello):
-                yield room
+            with room.admit_camera(client, hello) as camera:
+                yield room, camera
 
     @contextmanager
     def enter_as_demo(self, name: str) -> Iterator[Room]:
@@ -192,7 +193,7 @@ class Rooms:
         self._stop_recording(demo)
         demo.senders.start(OutputChoices())
         if demo is room:
-            demo.is_demo = False
+            demo.end_demo()
             self._demo_room = None
             self._apply(room, self._with_options(room.name, self._stored_choices(room.name)))
 

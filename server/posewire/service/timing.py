@@ -1,13 +1,43 @@
-"""A room's frame rate, and the time that its frames spend in each stage."""
+"""Frame rates, and the time that a room's frames spend in each stage."""
 
 import time
 from collections import defaultdict
 
+from posewire.service.clock import LONGEST_FRAME_S
 from posewire.service.frames import LiveFrame
 
 _WORKING_STAGES = ("decoding", "detector", "tracking")
 _STAGES = ("network", "waiting", *_WORKING_STAGES)  # in the order that pages show them
 _SPAN_S = 1.0
+
+
+class FrameRate:
+    """One camera's, over the last whole second. Add each of its frames to `frames`."""
+
+    def __init__(self) -> None:
+        self.hz = 0.0
+        self.frames = 0
+        self._frames_before_span = 0
+        self._started_at = time.perf_counter()
+        self._counted_at = self._started_at  # the end of the last span that had a frame
+
+    @property
+    def has_started(self) -> bool:
+        return self.frames > 0
+
+    @property
+    def has_stopped(self) -> bool:
+        return self.frames == self._frames_before_span and self._started_at - self._counted_at > LONGEST_FRAME_S
+
+    def review(self) -> None:
+        now = time.perf_counter()
+        if now - self._started_at < _SPAN_S:
+            return
+        self.hz = round((self.frames - self._frames_before_span) / (now - self._started_at), 1)
+        if self.hz:
+            self._counted_at = now
+        self._frames_before_span = self.frames
+        self._started_at = now
 
 
 class StageTimes:

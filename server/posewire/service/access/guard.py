@@ -21,7 +21,7 @@ _HOST_HEADER = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:]+)\]|(?P<name>[a-z0-9.-]+))(?
 
 # Who may use which route. A route is a method and a path, and a socket's method is WS. The rest are the owner's alone.
 _FOR_ANYBODY = re.compile(r"GET /(pair|certificate\.crt|assets/[\w.-]+)|POST /pair")
-_FOR_ANY_TOKEN = re.compile(r"GET /(me|health|phone|headset)")
+_FOR_ANY_TOKEN = re.compile(r"GET /(me|health|phone|headset)|POST /me/room")
 _FOR_THE_ROOMS_TOKEN = re.compile(
     r"(?:WS /ws|(?:GET|PATCH) /rooms)/(?P<room>[^/]+)(?:|/camera|/viewer|/recordings/[\w-]+\.bvh)"
 )

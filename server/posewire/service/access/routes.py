@@ -1,5 +1,6 @@
 """The addresses for pairing. The guard has already decided who may call each."""
 
+import secrets
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -12,11 +13,20 @@ from posewire.service.access.invitations import Invitations
 from posewire.service.access.tokens import EVERY_ROOM, Tokens
 from posewire.service.problems import failures
 from posewire.service.room_routes import RoomName
-from posewire_protocol.api.access import UNNAMED_DEVICE, Identity, Invitation, PairedDevice, Pairing, PairingRequest
+from posewire_protocol.api.access import (
+    UNNAMED_DEVICE,
+    Identity,
+    Invitation,
+    NewOwnRoom,
+    PairedDevice,
+    Pairing,
+    PairingRequest,
+)
 from posewire_protocol.errors import ProtocolError
 from posewire_protocol.messages import DEFAULT_ROOM
 
 _COOKIE_LIFETIME_S = 400 * 86_400  # the longest that browsers allow; each visit renews it
+_OWN_ROOM_BYTES = 5  # in its name: too many for a device to land in somebody else's room by trying
 
 
 def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses, start_room: str) -> APIRouter:
@@ -52,6 +62,15 @@ def create_router(state_dir: Path, tokens: Tokens, addresses: Addresses, start_r
         if caller.device and not caller.is_owner:
             return Identity(owner=False, room=caller.device.room)
         return Identity(owner=True, start_room=None if start_room == DEFAULT_ROOM else start_room)
+
+    @router.post("/me/room", responses=failures(507))
+    def move_to_own_room(request: Request) -> NewOwnRoom:
+        """Name a new room. A paired device's token opens that room from now on, and no longer its old one."""
+        caller = caller_of(request)
+        room = f"own-{secrets.token_hex(_OWN_ROOM_BYTES)}"
+        if caller.device and not caller.is_owner:
+            tokens.move(caller.device, room)
+        return NewOwnRoom(room=room)
 
     @router.get("/devices")
     def devices() -> list[PairedDevice]:

@@ -3,6 +3,7 @@
 import hmac
 import secrets
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from pydantic import Field, RootModel
@@ -46,15 +47,26 @@ class Tokens:
         return read_model(self._record_file(device_id), PairedDevice)
 
     def is_revoked(self, device: PairedDevice) -> bool:
-        return not self._record_file(device.id).exists()
+        """Whether it has lost the room that it had when its token was checked."""
+        record = read_model(self._record_file(device.id), PairedDevice)
+        return record is None or record.room != device.room
 
     def devices(self) -> list[PairedDevice]:
         """In the order that they were paired. A damaged record is no device."""
         records = (read_model(path, PairedDevice) for path in self._folder.glob("*.json"))
         return sorted(filter(None, records), key=lambda device: device.paired_at)
 
+    def move(self, device: PairedDevice, room: str) -> None:
+        """Its token opens this room from now on, and no longer the old one. A revoked device stays revoked."""
+        with locked(self._state_dir):
+            if not self.is_revoked(device):
+                write_json(self._record_file(device.id), device.model_copy(update={"room": room}).model_dump())
+
     def revoke(self, device: PairedDevice) -> None:
-        retry_while_in_use(lambda: self._record_file(device.id).unlink(missing_ok=True))
+        with ExitStack() as held:
+            with suppress(OSError):  # a disk that refuses the lock refuses it to `move` too, and must not stop this
+                held.enter_context(locked(self._state_dir))
+            retry_while_in_use(lambda: self._record_file(device.id).unlink(missing_ok=True))
 
     def _read_key(self) -> bytes | None:
         if self._key is None and (stored := read_model(self._key_file, _StoredKey)):
