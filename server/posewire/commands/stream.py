@@ -13,6 +13,7 @@ import typer
 from posewire.commands import options
 from posewire.commands.options import console, warn_of_damage
 from posewire.files.clip import KeypointClip
+from posewire.files.ip_camera import ip_camera_frames, is_address
 from posewire.files.video import Video
 from posewire.files.webcam import webcam_frames
 from posewire_client import DEFAULT_URL, Camera
@@ -30,10 +31,18 @@ _LAST_POSE_WITHIN_S = 300  # the server may be downloading its detector
 
 def stream(
     source: Annotated[
-        str, typer.Argument(metavar="FILE_OR_WEBCAM", help='A video, a keypoint file, "webcam", or a webcam\'s number.')
+        str,
+        typer.Argument(
+            metavar="FILE_OR_WEBCAM",
+            help="A video, a keypoint file, \"webcam\", a webcam's number, or an IP camera's http or rtsp address.",
+        ),
     ],
     url: Annotated[str, typer.Option(help="The server.")] = DEFAULT_URL,
-    room: Annotated[str, typer.Option(help="The room to be the camera of.")] = messages.DEFAULT_ROOM,
+    room: Annotated[str, typer.Option(help="The room to be a camera of.")] = messages.DEFAULT_ROOM,
+    name: Annotated[
+        str | None,
+        typer.Option("--camera", metavar="NAME", help="Join the room's other cameras under this name."),
+    ] = None,
     token: Annotated[
         str | None, typer.Option(envvar="POSEWIRE_TOKEN", help="The room's token, for a server on another computer.")
     ] = None,
@@ -48,10 +57,13 @@ def stream(
     fps: options.Fps = None,
     layout: options.Layout = None,
 ) -> None:
-    """Send a file, at its own speed, or a webcam to a running server."""
-    connect = partial(Camera, url, room, height_m=height, token=token, certificate=certificate)
+    """Send a file, at its own speed, a webcam or an IP camera to a running server."""
+    connect = partial(Camera, url, room, name=name, height_m=height, token=token, certificate=certificate)
     destination = f"room {room} at {url}"
     try:
+        if is_address(source):
+            _stream_pictures(ip_camera_frames(source), connect, focal_px, destination)
+            return
         if not Path(source).is_file() and (source.isdecimal() or source.lower() == "webcam"):
             _stream_pictures(webcam_frames(int(source) if source.isdecimal() else 0), connect, focal_px, destination)
             return
@@ -62,7 +74,7 @@ def stream(
             camera = connect(layout=opened.layout, size=opened.size, focal_px=opened.focal_px)
             _send(camera, camera.send_keypoints, _paced(_clip_frames(opened, loop)), destination)
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{'The IP camera' if is_address(source) else source}: {error}") from None
 
 
 def _stream_pictures(frames: Frames, connect: Callable[..., Camera], focal_px: float | None, destination: str) -> None:
