@@ -148,7 +148,7 @@ def test_only_a_tap_takes_a_room_and_a_phone_that_loses_its_room_stops_filming(p
             assert not page.evaluate(_IS_FILMING)
             assert [member["name"] for member in lan.get(f"/rooms/{room}").json()["members"]] == ["Ada's phone"]
 
-            page.get_by_role("button", name="Use this camera").click()
+            page.get_by_role("button", name="Replace it").click()
             assert rival.until(type="error")["code"] == "replaced"
         expect(page.locator("#notes")).to_contain_text("took the room from Ada's phone")
 

@@ -36,6 +36,9 @@ test("feet are cut off as soon as there is no room for them below the ankles", (
   for (const ankles of [0.96, 0.98, 1.05, 1.4]) assert.equal(wordsFor(0.1, ankles), "Step back");
   assert.equal(wordsFor(0.5, 1.1), "Tilt down");
   assert.equal(wordsFor(0.1, 0.9, { hidden: ["left_ankle", "right_ankle"] }), "Feet hidden");
+  const feet = ["left_ankle", "right_ankle"];
+  assert.equal(wordsFor(0.1, 0.8, { without: feet }), "Feet hidden");
+  assert.equal(wordsFor(0.1, 0.8, { without: [...feet, "left_knee", "right_knee"] }), "Feet hidden");
 });
 
 test("somebody partly out at the side is sent towards the middle, in their own left and right", () => {
@@ -91,4 +94,19 @@ test("the WiFi is not blamed for a download or a camera", () => {
   assert.match(bannerFor({ ...WELL, answers: "overdue", isDownloading: true }).detail, /downloading/);
   assert.match(bannerFor({ ...WELL, trouble: { kind: "refused" }, isDownloading: true }).detail, /downloading/);
   assert.doesNotMatch(bannerFor({ ...WELL, answers: "overdue", camera: "paused" }).detail, /WiFi/);
+});
+
+test("among other cameras, the screen is green only while this one is in use", () => {
+  assert.equal(bannerFor({ ...WELL, activity: "in_use" }).words, "Tracking");
+  for (const activity of ["starting", "silent", "nobody", "calibrating", "disagrees"]) {
+    assert.equal(bannerFor({ ...WELL, activity }).tone, "wait");
+  }
+});
+
+test("a camera may be low on the legs only if the room has another", () => {
+  const advice = adviceFor(person(-0.6, 0.8));
+  assert.equal(bannerFor({ ...WELL, advice }).words, "Step back");
+  assert.equal(bannerFor({ ...WELL, advice, activity: "calibrating" }).words, "Move about");
+  assert.equal(bannerFor({ ...WELL, advice, activity: "in_use" }).words, "Legs only");
+  assert.equal(bannerFor({ ...WELL, advice: adviceFor(person(0.1, 1.1)), activity: "in_use" }).words, "Step back");
 });

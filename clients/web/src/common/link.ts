@@ -41,9 +41,13 @@ export class Link {
     this.open();
   }
 
+  get isOpen(): boolean {
+    return this.socket?.readyState === WebSocket.OPEN;
+  }
+
   /** Whether a message sent now would leave at once. */
   get clear(): boolean {
-    return this.socket?.readyState === WebSocket.OPEN && this.socket.bufferedAmount < CLEAR_BYTES;
+    return this.isOpen && (this.socket?.bufferedAmount ?? 0) < CLEAR_BYTES;
   }
 
   /** Whether an answer is overdue, though not yet for long enough to give up the socket. */

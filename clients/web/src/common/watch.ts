@@ -50,11 +50,15 @@ export class Watch {
     return this.link.trouble ? undefined : this.roomStatus;
   }
 
+  /** The newest, unless poses have stopped coming. */
+  get pose(): Pose | undefined {
+    return this.latest && performance.now() - this.latest.arrivedMs < STALE_MS ? this.latest.pose : undefined;
+  }
+
   get state(): RoomState {
-    const isFresh = this.latest && performance.now() - this.latest.arrivedMs < STALE_MS;
     return roomState({
       trouble: this.link.trouble ?? (this.socketStatus ? undefined : CONNECTING),
-      pose: isFresh ? this.latest?.pose : undefined,
+      pose: this.pose,
       hasCamera: this.socketStatus?.camera ?? false,
       isAligning: this.status?.fusion === "aligning",
     });

@@ -3,6 +3,7 @@ import { roomControls } from "../common/controls";
 import { isOutage, REFRESH_MS, setText } from "../common/dom";
 import "../evaluate/panel";
 import { type Identity, type PairedDevice, type Recording, ROOM_NAME_RULE, type RoomStatus } from "../messages";
+import { showCameras } from "./cameras";
 import { showMembers, showPaired } from "./devices";
 import { heightSourceControls } from "./height";
 import { InvitationCard } from "./invitation";
@@ -69,11 +70,12 @@ class Dashboard {
 
   private show(): void {
     const { rooms, devices, recordings, problems } = this.overview;
-    const { status } = this.view.watch;
+    const { status, pose } = this.view.watch;
     setText("server-problems", problems.join("\n"));
     this.view.show(this.invitation.isShown);
     for (const showControl of this.controls) showControl();
     showHowRecordingEnded(status);
+    showCameras(status, pose, this.invitation.isShown);
     showMembers(status);
     showPaired(devices, rooms);
     this.picker.show(rooms);

@@ -1,6 +1,6 @@
 // The parts that the rows of the dashboard's lists are made of.
 
-import { make } from "../common/dom";
+import { element, make } from "../common/dom";
 
 export const dim = (text: string) => make("span", { className: "dim" }, text);
 
@@ -12,6 +12,11 @@ export const badge = (text: string) => make("span", { className: "badge" }, text
 
 export const button = (label: string, onclick: () => unknown, more: Partial<HTMLButtonElement> = {}) =>
   make("button", { type: "button", onclick, ...more }, label);
+
+/** What an empty list of the room's says. With no status, that it is empty is not known. */
+export function sayIfEmpty(id: string, isKnown: boolean, text: string): void {
+  element(id).dataset.empty = isKnown ? text : "Not known yet.";
+}
 
 /** With the year only if it is not this one. */
 export function dateAndTime(unixTime: number): string {

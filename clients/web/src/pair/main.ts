@@ -1,18 +1,16 @@
 import { call, Failure } from "../common/api";
+import { deviceKind } from "../common/device";
 import { element, make, reporting, setText } from "../common/dom";
 import type { PairingRequest } from "../messages";
 
 const CODE_DIGITS = 6;
 const WRONG_CODE_STATUS = 403;
-/** Words in a user agent, by which the dashboard names a device. The first that is found counts. */
-const DEVICE_NAMES = ["Quest", "Pico", "iPhone", "iPad", "Android", "Windows", "Mac", "Linux"];
 
 const field = element<HTMLInputElement>("code");
 let isCamera = new URLSearchParams(location.search).get("to") === "phone";
 
 async function pair(secret: string): Promise<void> {
-  const name = DEVICE_NAMES.find((device) => navigator.userAgent.includes(device));
-  await call("POST", "/pair", { secret, name } satisfies PairingRequest);
+  await call("POST", "/pair", { secret, name: deviceKind() } satisfies PairingRequest);
 }
 
 /** A QR code works once, but its link lives on in scanner apps and bookmarks, which a paired phone may open. */

@@ -20,16 +20,24 @@ const ADVICE = {
   tooSmall: { words: "Come closer", detail: "You are too small in the picture to be tracked well." },
 } satisfies Record<string, Advice>;
 
+/** Whether only the head is missing, as it is for a camera that has been put low on the legs. */
+export const lacksOnlyHead = (advice: Advice) => advice === ADVICE.headCut || advice === ADVICE.aimedLow;
+
 const HEAD = ["nose", ...bothSides("ear")];
 const ANKLES = bothSides("ankle");
-const TRUNK = bothSides("shoulder", "hip");
-const TRUNK_AND_LEGS = [...TRUNK, ...bothSides("knee"), ...ANKLES]; // arms may wave out of the picture
+const KNEES = bothSides("knee");
+const HIPS = bothSides("hip");
+const TRUNK = [...bothSides("shoulder"), ...HIPS];
+const TRUNK_AND_LEGS = [...TRUNK, ...KNEES, ...ANKLES]; // arms may wave out of the picture
 
 // The detector squeezes a body that is cut off into the picture, and is sure of it. So a point that is nearer to an
 // edge than the flesh around it reaches counts as outside. These are fractions of the body's length in the picture.
 const FOOT_BELOW_ANKLE = 0.08;
 const FLESH_BESIDE_JOINT = 0.05;
 const ARM_BESIDE_SPINE = 0.2;
+// With this much of the picture below the lowest joint that is found, missing feet are hidden rather than cut off.
+const LEG_BELOW_KNEE = 0.5;
+const LEG_BELOW_HIP = 1.25;
 
 // Fractions of the picture.
 const ROOM_TO_TILT = 0.3; // with this much to spare at the other end, tilting the camera is enough
@@ -72,6 +80,9 @@ export function adviceFor(detection: Detection | undefined): Advice | undefined 
   if (isAtLeft || isAtRight || (isLying && isPartMissing)) return sideways;
 
   const ankles = found(ANKLES);
+  const legBelow = found(KNEES).length ? LEG_BELOW_KNEE : LEG_BELOW_HIP;
+  if (!ankles.length && found(HIPS).length && found(HEAD).length && bottom > legBelow * length)
+    return ADVICE.feetHidden;
   const areFeetCut = ankles.length ? bottom < FOOT_BELOW_ANKLE * length : bottom < LEGS_LOST_WITHIN * height;
   const isHeadCut = found(HEAD).length ? top < FLESH_BESIDE_JOINT * length : top < HEAD_LOST_WITHIN * height;
   if (areFeetCut) return top > ROOM_TO_TILT * height ? ADVICE.aimedHigh : ADVICE.feetCut;

@@ -4,7 +4,7 @@ import { type Banner, bannerFor } from "./banner";
 import { CameraFeed } from "./feed";
 import type { Gravity } from "./gravity";
 import type { Overlay } from "./overlay";
-import { Sender } from "./sender";
+import { type Entry, Sender } from "./sender";
 
 /** After these the phone has no room to film for, so its camera must not stay on. */
 const DISMISSALS: Trouble["kind"][] = ["replaced", "unpaired", "moved"];
@@ -28,9 +28,9 @@ export class Filming {
   readonly feed: CameraFeed;
   private readonly adviser = new Adviser();
 
-  constructor(room: string, track: MediaStreamTrack, equipment: Equipment, listener: FilmingListener) {
+  constructor(entry: Entry, track: MediaStreamTrack, equipment: Equipment, listener: FilmingListener) {
     const { video, overlay, gravity } = equipment;
-    this.sender = new Sender(room, {
+    this.sender = new Sender(entry, {
       answered: (detection) => {
         this.adviser.update(detection, performance.now());
         overlay.draw(detection);
@@ -53,6 +53,11 @@ export class Filming {
     return this.feed.state === "live" && !this.sender.link.trouble && this.sender.answers === "flowing";
   }
 
+  /** Of the preview alone. */
+  get isMirrored(): boolean {
+    return this.feed.settings.facingMode !== "environment";
+  }
+
   get banner(): Banner {
     return bannerFor({
       trouble: this.sender.link.trouble,
@@ -60,6 +65,7 @@ export class Filming {
       isDownloading: this.sender.status?.downloading ?? false,
       answers: this.sender.answers,
       advice: this.adviser.advice,
+      activity: this.sender.status?.activity,
     });
   }
 

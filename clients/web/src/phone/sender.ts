@@ -4,6 +4,7 @@ import type { Hello, Image, Message, Status } from "../messages";
 import type { FilmingFacts } from "./banner";
 import { type Detection, type Size, toDetection } from "./keypoints";
 import { FRAME_MS, Pacer } from "./pacer";
+import type { Place } from "./tap";
 
 const RATE_OVER_MS = 2000;
 const TAP_VALID_MS = 15_000; // by the time a phone that was offline gets through, somebody else may be in the room
@@ -12,6 +13,13 @@ const LEAST_INTERVAL_MS = 0.95 * FRAME_MS; // thins out a faster camera, and pas
 /** Tells the server this page's own half-open sockets from another camera's. */
 const SESSION = crypto.getRandomValues(new Uint32Array(4)).join("-");
 
+/** How a camera enters a room, as the user chose with a tap. */
+export interface Entry {
+  room: string;
+  cameraName: string;
+  replacesOthers: boolean;
+}
+
 export interface SenderListener {
   /** What the server found in a picture: a person, or nobody. */
   answered(detection: Detection | undefined): void;
@@ -19,7 +27,7 @@ export interface SenderListener {
   refused(): void;
 }
 
-/** Sends a room pictures as fast as they are answered. Make it on a tap, since it takes the room from any camera. */
+/** Sends a room pictures as fast as they are answered. Make it on a tap, since it joins or replaces any cameras. */
 export class Sender {
   readonly link: Link;
   readonly pacer = new Pacer();
@@ -30,16 +38,17 @@ export class Sender {
   private readonly sizes = new Map<number, Size>();
   private answerTimesMs: number[] = [];
   private readonly tappedAt = Date.now(); // unlike the page's own clock, this runs while the phone sleeps
-  private hasJoined = false;
+  /** The rig that this camera was last in. Undefined until it has been let into the room. */
+  private rig: string | undefined;
   private seq = 0;
   private dueMs = 0;
   private lastT = 0;
 
   constructor(
-    room: string,
+    private readonly entry: Entry,
     private readonly listener: SenderListener,
   ) {
-    this.link = new Link(room, "camera", {
+    this.link = new Link(entry.room, "camera", {
       hello: () => this.hello(),
       opened: () => this.startAfresh(),
       received: (message) => this.receive(message),
@@ -69,14 +78,21 @@ export class Sender {
     this.link.send({ type: "image", seq, t, data, gravity, round_trip_ms: this.pacer.roundTripMs });
   }
 
-  /** Only a tap takes the room from another camera. Reconnecting never does. */
+  /** Choose the person at this place in the pictures. Says whether the server could be told. */
+  follow(place: Place): boolean {
+    if (!this.link.isOpen) return false;
+    this.link.send({ type: "follow", ...place });
+    return true;
+  }
+
+  /** Only a tap joins or replaces other cameras. Reconnecting rejoins only those that this one was with. */
   private hello(): Partial<Hello> {
-    const resume = this.hasJoined || Date.now() - this.tappedAt > TAP_VALID_MS;
-    return { want_keypoints: true, want_status: true, session: SESSION, resume };
+    const resume = this.rig !== undefined || Date.now() - this.tappedAt > TAP_VALID_MS;
+    const place = { camera: this.entry.cameraName, replace_all: this.entry.replacesOthers, resume, rig: this.rig };
+    return { want_keypoints: true, want_status: true, session: SESSION, ...place };
   }
 
   private startAfresh(): void {
-    this.hasJoined = true;
     this.status = undefined;
     this.answerTimesMs = [];
     this.sizes.clear();
@@ -103,7 +119,10 @@ export class Sender {
   }
 
   private receive(message: Message): void {
-    if (message.type === "status") this.status = message;
+    if (message.type === "status") {
+      this.status = message;
+      this.rig = message.rig;
+    }
     if (message.type === "error") {
       if (message.seq !== undefined) this.acknowledge(message.seq);
       this.listener.refused();
