@@ -39,7 +39,7 @@ _CONTRAST_TOLERANCE = 0.12  # and this much of its corner's contrast
 _FEWEST_UNCHANGED = 0.4  # of the corners. People and screens may change the rest
 
 
-class Sighting(NamedTuple):
+class PersonInPicture(NamedTuple):
     """Where a detector found the person."""
 
     keypoints: Array  # (points, 3 or 4)
@@ -58,7 +58,7 @@ class Sighting(NamedTuple):
 class Background:
     """A small grey copy of a BGR `image`, and its lens. `focal` is in the picture's longer sides."""
 
-    def __init__(self, image: Array, person: Sighting, focal: float) -> None:
+    def __init__(self, image: Array, person: PersonInPicture, focal: float) -> None:
         self.grey = _without_shading(_small_grey(image))
         self.person = person
         self._mask = _mask_without(person.pixels()[person.is_present()], self.grey)

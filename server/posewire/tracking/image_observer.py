@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posewire.tracking.observation import CAMERA_NUMBERS, Observations, Source, observe, up_from
-from posewire.tracking.steadying import Steadier
+from posewire.tracking.stabilisation import Stabiliser
 from posewire.tracking.timing import USUAL_STEP_S
 from posewire_models.detector.interface import Detector
 from posewire_models.detector.steering import steering_of
@@ -29,7 +29,7 @@ class ImageObserver:
         self._first_side_px: int | None = None
         self._last_t: float | None = None
         self._last_reduction = 1
-        self._steadier = Steadier()
+        self._stabiliser = Stabiliser()
         self._is_portrait = False
         self._hips = [row for row, name in enumerate(LAYOUTS[detector.layout]) if name.endswith("hip")]
 
@@ -66,18 +66,18 @@ class ImageObserver:
         """Without a place for the hips, even one outside the picture, a shirt could be taken for the background."""
         is_outlined = detected is not None and observation.found.item() and any(detected[row, 2] for row in self._hips)
         focal = observation.focal_px.item() / max(observation.size[0].tolist())
-        self._steadier.update(image, detected if is_outlined else None, focal, elapsed_s)
-        if self._steadier.has_turned:
-            observation.turn_back(0, self._steadier.turn)
+        self._stabiliser.update(image, detected if is_outlined else None, focal, elapsed_s)
+        if self._stabiliser.has_turned:
+            observation.stabilise(0, self._stabiliser.orientation)
 
     def _notice_new_view(self, size: tuple[int, int]) -> None:
         """Each view has a steady frame of its own."""
-        is_another_camera = self._detector.shot != self._shot or self._steadier.is_set_up_anew
+        is_another_camera = self._detector.shot != self._shot or self._stabiliser.is_set_up_anew
         is_portrait = size[1] > size[0]
         if is_another_camera:
             self._camera = next(CAMERA_NUMBERS)
         if is_another_camera or is_portrait != self._is_portrait:
-            self._steadier = Steadier()
+            self._stabiliser = Stabiliser()
         self._shot = self._detector.shot
         self._is_portrait = is_portrait
 

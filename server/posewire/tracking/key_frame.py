@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from posewire.tracking.background import FEWEST_CORNERS, Background, Sighting
+from posewire.tracking.background import FEWEST_CORNERS, Background, PersonInPicture
 from posewire_protocol.arrays import Array, norm
 from posewire_protocol.rotations import nearest_rotation
 
@@ -31,54 +31,56 @@ _CLEAR_MOVE = 4  # times what the rotation leaves unexplained. A change of light
 
 
 class Measurement(NamedTuple):
-    turn: Array  # (3, 3)
+    orientation: Array  # (3, 3)
     support: int  # how many corners it rests on
-    is_clear: bool  # that the camera has turned since the last turn, and not merely something before it
+    is_clear: bool  # that the camera has turned since the last orientation, and not merely something before it
 
 
 class KeyFrame:
-    """`turn` is the camera's when the picture was taken. Turns are as in `steadying`."""
+    """`orientation` is the camera's when the picture was taken. Orientations are as in `stabilisation`."""
 
-    def __init__(self, background: Background, turn: Array) -> None:
+    def __init__(self, background: Background, orientation: Array) -> None:
         self.background = background
-        self.turn = turn
+        self.orientation = orientation
         self.corners = background.find_corners()
         self._best_support = 0  # some corners are only noise, and never agree
 
-    def corners_at(self, turn: Array) -> Array:
-        """Where the corners are for a camera with this turn."""
-        return self.background.rotated(self.corners, turn.T @ self.turn)
+    def corners_at(self, orientation: Array) -> Array:
+        """Where the corners are for a camera with this orientation."""
+        return self.background.rotated(self.corners, orientation.T @ self.orientation)
 
     def serves_on(self, measurement: Measurement) -> bool:
         """Take note of a measurement, and say whether this key frame is good for another."""
         self._best_support = max(self._best_support, measurement.support)
         has_support = measurement.support >= _LEAST_SUPPORT * self._best_support
-        return has_support and angle_between(measurement.turn, self.turn) < _WIDEST_TURN_RAD
+        return has_support and angle_between(measurement.orientation, self.orientation) < _WIDEST_TURN_RAD
 
-    def is_left_behind(self, person: Sighting) -> bool:
+    def is_left_behind(self, person: PersonInPicture) -> bool:
         """Whether the person has gone so far that they may hide its corners, and have laid bare others."""
         return bool(norm(person.centre() - self.background.person.centre()).item() > _WALKED_PX)
 
-    def measure(self, now: Background, last_turn: Array, last_person: Sighting) -> Measurement | None:
-        """The camera's turn, or None if too few corners agree. `last_person` was seen with `last_turn`.
+    def measure(self, now: Background, last_orientation: Array, last_person: PersonInPicture) -> Measurement | None:
+        """The camera's orientation, or None if too few corners agree. `last_person` was seen with `last_orientation`.
 
         After a bump the corners may be beyond the reach of optical flow, but they have jumped as far as the person.
         """
         in_both = now.person.is_present() & last_person.is_present()
         rays = now.rays(now.person.pixels()[in_both])
-        last_rays = now.rays(last_person.pixels()[in_both]) @ last_turn.T  # in the steady frame
-        jump_rad = _distance(rays @ last_turn.T, last_rays)
-        guesses = [last_turn, nearest_rotation(last_rays.T @ rays)] if jump_rad > _JUMP_RAD else [last_turn]
+        last_rays = now.rays(last_person.pixels()[in_both]) @ last_orientation.T  # in the steady frame
+        jump_rad = _distance(rays @ last_orientation.T, last_rays)
+        guesses = (
+            [last_orientation, nearest_rotation(last_rays.T @ rays)] if jump_rad > _JUMP_RAD else [last_orientation]
+        )
 
-        measurements = filter(None, (self._measure_from(now, last_turn, guess) for guess in guesses))
+        measurements = filter(None, (self._measure_from(now, last_orientation, guess) for guess in guesses))
         best = max(measurements, key=lambda measurement: measurement.support, default=None)
-        if best and jump_rad > _JUMP_RAD and _CLEAR_MOVE * _distance(rays @ best.turn.T, last_rays) < jump_rad:
+        if best and jump_rad > _JUMP_RAD and _CLEAR_MOVE * _distance(rays @ best.orientation.T, last_rays) < jump_rad:
             return best._replace(is_clear=True)
         return best
 
-    def _measure_from(self, now: Background, last_turn: Array, guess: Array) -> Measurement | None:
-        last_pixels = self.corners_at(last_turn)
-        pixels, is_found = now.follow(self.background, self.corners, guess.T @ self.turn)
+    def _measure_from(self, now: Background, last_orientation: Array, guess: Array) -> Measurement | None:
+        last_pixels = self.corners_at(last_orientation)
+        pixels, is_found = now.follow(self.background, self.corners, guess.T @ self.orientation)
         rows = np.flatnonzero(is_found)
         if len(rows) < FEWEST_CORNERS:
             return None
@@ -87,11 +89,11 @@ class KeyFrame:
         if len(rows) < FEWEST_CORNERS or _span(pixels[rows]) < _LEAST_SPAN * now.grey.size:
             return None
 
-        turn = self.turn @ _fit_rotation(now.rays(pixels[rows]), self.background.rays(self.corners[rows]))
+        orientation = self.orientation @ _fit_rotation(now.rays(pixels[rows]), self.background.rays(self.corners[rows]))
         moved_px = norm(pixels - last_pixels)[rows].mean()
-        unexplained_px = norm(pixels - self.corners_at(turn))[rows].mean()
+        unexplained_px = norm(pixels - self.corners_at(orientation))[rows].mean()
         is_clear = moved_px > _CLEAR_MOVE * unexplained_px and _is_whole_room(pixels[rows], now)
-        return Measurement(turn, len(rows), is_clear)
+        return Measurement(orientation, len(rows), is_clear)
 
 
 def angle_between(first: Array, second: Array) -> float:

@@ -63,8 +63,10 @@ class Observations(Batch):
     focal_px: Array
     has_up: Array  # whether a sensor measured `up`
     up: Array  # (3,) in the camera's frame
-    has_turn: Array  # whether the camera has turned, and `up` and `points` have been turned back: see `steadying`
-    turn: Array  # (3, 3) the rotation that did so
+    is_stabilised: (
+        Array  # whether the camera has turned, and `up` and `points` have been turned back: see `stabilisation`
+    )
+    steady_from_camera: Array  # (3, 3) the rotation that did so
     found: Array  # whether the points are enough to be a person
     points: Array  # (27, 4) as in `posewire_models.inputs`
 
@@ -83,8 +85,8 @@ class Observations(Batch):
             focal_px=np.zeros(count, np.float32),
             has_up=np.zeros(count, bool),
             up=np.zeros((count, 3), np.float32),
-            has_turn=np.zeros(count, bool),
-            turn=np.zeros((count, 3, 3), np.float32),
+            is_stabilised=np.zeros(count, bool),
+            steady_from_camera=np.zeros((count, 3, 3), np.float32),
             found=np.zeros(count, bool),
             points=np.zeros((count, len(POINTS), 4), np.float32),
         )
@@ -95,18 +97,20 @@ class Observations(Batch):
             self.has_up[row] = True
             self.up[row] = up
 
-    def turn_back(self, row: int, turn: Array) -> None:
-        """Give a row's `points` and `up` as a camera that had not made this `turn` would have seen them."""
-        self.has_turn[row] = True
-        self.turn[row] = turn
-        self.up[row] = turn @ self.up[row]
-        self.points[row, :, :2] = _rotated(self.points[row], turn)
+    def stabilise(self, row: int, steady_from_camera: Array) -> None:
+        """Give a row's `points` and `up` as a camera that had kept still would have seen them."""
+        self.is_stabilised[row] = True
+        self.steady_from_camera[row] = steady_from_camera
+        self.up[row] = steady_from_camera @ self.up[row]
+        self.points[row, :, :2] = _rotated(self.points[row], steady_from_camera)
 
     def in_pixels(self, points: Array) -> Array:
         """The lifter's `points` for these rows, as x, y and confidence (27, 3) in their pictures."""
         pixels = points[..., :3].copy()
-        if np.count_nonzero(self.has_turn):
-            pixels[self.has_turn, :, :2] = _rotated(points[self.has_turn], self.turn[self.has_turn].mT)
+        if np.count_nonzero(self.is_stabilised):
+            pixels[self.is_stabilised, :, :2] = _rotated(
+                points[self.is_stabilised], self.steady_from_camera[self.is_stabilised].mT
+            )
         pixels[..., :2] = pixels[..., :2] * (_Y_UP * self.focal_px[:, None, None]) + self.size[:, None] / 2
         return pixels
 

@@ -1,17 +1,17 @@
 """Follow a camera's turning from its pictures, so that later stages can be shown a still camera.
 
-The steady frame is the camera's own frame when it first saw the person. A turn is the rotation from the camera's
-present frame to that one. It is measured against a key frame, which is replaced as the view moves on, so errors add up
-only from one key frame to the next. A hand also shifts the camera a little. That is taken for a turn, which cancels it
-as far as the background is as near as the person.
+The steady frame is the camera's own frame when it first saw the person. The camera's orientation is the rotation from
+its present frame to that one. It is measured against a key frame, which is replaced as the view moves on, so errors add
+up only from one key frame to the next. A hand also shifts the camera a little. That is taken for a rotation, which
+cancels it as far as the background is as near as the person.
 
-A camera is at rest until its background clearly shows otherwise. At rest the turn is held exactly, and only `Probes`
-are read. Where the background shows nothing, the turn is held too: the steady frame then goes along with the camera.
+A camera is at rest until its background clearly shows otherwise. At rest the orientation is held exactly, and only
+`Probes` are read. Where the background shows nothing it is held too: the steady frame then goes along with the camera.
 """
 
 import numpy as np
 
-from posewire.tracking.background import FEWEST_CORNERS, Background, Probes, Sighting
+from posewire.tracking.background import FEWEST_CORNERS, Background, PersonInPicture, Probes
 from posewire.tracking.key_frame import KeyFrame, Measurement, angle_between
 from posewire_protocol.arrays import Array
 
@@ -26,18 +26,18 @@ _RETRY_S = 2.0  # between looks at a background that had too few corners
 _UNSEEN_S = 1.0  # for which the camera is followed after its person is lost
 
 
-class Steadier:
-    """One camera's turn."""
+class Stabiliser:
+    """One camera's orientation."""
 
     def __init__(self) -> None:
-        self.turn = np.eye(3)
+        self.orientation = np.eye(3)
         self.has_turned = False
         self._key: KeyFrame | None = None
         self._probes: Probes | None = None
-        self._person: Sighting | None = None  # the newest
-        self._person_before: Sighting | None = None  # in the last picture whose turn is known
+        self._person: PersonInPicture | None = None  # the newest
+        self._person_before: PersonInPicture | None = None  # in the last picture whose orientation is known
         self._unseen_s = 0.0
-        self._moved_to = self.turn  # the turn when the camera was last seen to move
+        self._moved_to = self.orientation  # the orientation when the camera was last seen to move
         self._moving_s = 0.0  # how much longer it counts as moving
         self._lost_s = 0.0  # since the key frame was last found
         self._wait_s = 0.0  # until the next look for corners
@@ -50,7 +50,7 @@ class Steadier:
     @property
     def is_set_up_anew(self) -> bool:
         """Whether the camera has come to rest so tilted that it is better taken for another."""
-        return self.has_turned and not self.is_moving and self.turn[1, 1] < _LEVEL_ENOUGH
+        return self.has_turned and not self.is_moving and self.orientation[1, 1] < _LEVEL_ENOUGH
 
     def update(self, image: Array, keypoints: Array | None, focal: float, elapsed_s: float) -> None:
         """Take in the next picture, and the detector's `keypoints` in it. `focal` is in the picture's longer sides."""
@@ -59,7 +59,7 @@ class Steadier:
         self._review_s -= elapsed_s
         self._unseen_s += elapsed_s
         if keypoints is not None:
-            self._person = Sighting(keypoints, max(image.shape[:2]))
+            self._person = PersonInPicture(keypoints, max(image.shape[:2]))
             self._unseen_s = 0.0
         if self._person is None or self._unseen_s > _UNSEEN_S or self._wait_s > 0:
             return
@@ -74,11 +74,11 @@ class Steadier:
             self._person_before = self._person
 
     def _look_at(self, image: Array, background: Background, elapsed_s: float) -> None:
-        """Bring the turn up to date, and prepare for the next picture."""
+        """Bring the orientation up to date, and prepare for the next picture."""
         self._probes = None
         key = self._key
         if key and key.background.grey.shape == background.grey.shape:
-            measurement = key.measure(background, self.turn, self._person_before or background.person)
+            measurement = key.measure(background, self.orientation, self._person_before or background.person)
             if measurement is None and self._lost_s + elapsed_s < _BLUR_S:
                 self._lost_s += elapsed_s
                 return
@@ -87,24 +87,24 @@ class Steadier:
             is_kept = False
         self._lost_s = 0.0
 
-        self._key = key if key and is_kept else KeyFrame(background, self.turn)
+        self._key = key if key and is_kept else KeyFrame(background, self.orientation)
         if len(self._key.corners) < FEWEST_CORNERS:
             self._key = None
             self._wait_s = 0.0 if self.is_moving else _RETRY_S
         elif not self.is_moving:
-            self._probes = Probes(image, self._key.corners_at(self.turn))
+            self._probes = Probes(image, self._key.corners_at(self.orientation))
 
     def _take(self, measurement: Measurement, background: Background) -> bool:
         """Says whether the steady frame has stayed where it was. It goes along with a camera that turns too far."""
-        turn = measurement.turn
-        if angle_between(turn, self._moved_to) > _LEAST_TURN_RAD and (self.is_moving or measurement.is_clear):
-            self._moved_to = turn
+        orientation = measurement.orientation
+        if angle_between(orientation, self._moved_to) > _LEAST_TURN_RAD and (self.is_moving or measurement.is_clear):
+            self._moved_to = orientation
             self._moving_s = _REST_AFTER_S
         if not self.is_moving:
             return True
-        if turn[2, 2] < np.cos(_WIDEST_RAY_RAD - background.half_diagonal_rad):
-            self._moved_to = self.turn
+        if orientation[2, 2] < np.cos(_WIDEST_RAY_RAD - background.half_diagonal_rad):
+            self._moved_to = self.orientation
             return False
-        self.turn = turn
+        self.orientation = orientation
         self.has_turned = True
         return True

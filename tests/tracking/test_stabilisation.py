@@ -8,7 +8,7 @@ from helpers import filmed_room as room
 from helpers.filmed_room import EYE, FOCAL_PX, SIZE, ToldDetector, facing
 from helpers.scenes import perform, positions, squats
 from posewire import Tracker
-from posewire.tracking import steadying
+from posewire.tracking import stabilisation
 from posewire.tracking.image_observer import ImageObserver
 from posewire.tracking.observation import Observations, observe
 
@@ -47,7 +47,7 @@ def off_px(observation):
 
 
 def turn_error_deg(observation, rotation):
-    return np.degrees(steadying.angle_between(observation.turn[0].astype(float), rotation))
+    return np.degrees(stabilisation.angle_between(observation.steady_from_camera[0].astype(float), rotation))
 
 
 def test_a_swaying_camera_gives_the_poses_of_a_still_one_and_the_pixels_of_its_own_pictures():
@@ -126,11 +126,11 @@ def test_pictures_may_change_size_or_be_decoded_smaller():
 def test_a_cut_or_a_phone_turned_upright_starts_a_new_steady_frame():
     filming = Filming()
     filming.film(LEVEL)
-    assert filming.film(facing(2)).has_turn
+    assert filming.film(facing(2)).is_stabilised
     filming.detector.shot += 1
-    assert not filming.film(facing(4)).has_turn
-    assert filming.film(facing(6)).has_turn
-    assert not filming.show(np.rot90(room.picture(facing(6))).copy(), KEYPOINTS[:, (1, 0, 2)]).has_turn
+    assert not filming.film(facing(4)).is_stabilised
+    assert filming.film(facing(6)).is_stabilised
+    assert not filming.show(np.rot90(room.picture(facing(6))).copy(), KEYPOINTS[:, (1, 0, 2)]).is_stabilised
 
 
 def test_a_phone_that_is_put_down_at_another_tilt_becomes_another_camera():
@@ -140,7 +140,7 @@ def test_a_phone_that_is_put_down_at_another_tilt_becomes_another_camera():
     image = room.picture(facing(roll_deg=24))
     observations = Observations.concatenate([filming.show(image) for _ in range(30)])
     assert len(set(observations.camera)) == 2
-    assert np.array_equal(observations.has_turn, observations.camera == 0)
+    assert np.array_equal(observations.is_stabilised, observations.camera == 0)
 
 
 def with_television(image, frame):
@@ -166,7 +166,7 @@ def test_a_still_camera_gives_exactly_the_detectors_points(change, is_wall_plain
     filming = Filming()
     for frame in range(30):
         observation = filming.show(change(wall + noises[frame % 2], frame))
-        assert not observation.has_turn
+        assert not observation.is_stabilised
         assert np.array_equal(observation.points[0], STILL_POINTS)
 
 
@@ -180,13 +180,13 @@ def test_a_patterned_shirt_at_a_desk_is_not_taken_for_the_room():
         keypoints[:7] = [(x + left, y, 1) for x, y in face_and_shoulders]
         observation = filming.show(image, keypoints)
         assert observation.found
-        assert not observation.has_turn
+        assert not observation.is_stabilised
 
 
 def test_a_still_camera_is_measured_only_once(monkeypatch):
     backgrounds = []
-    background = steadying.Background
-    monkeypatch.setattr(steadying, "Background", lambda *given: backgrounds.append(1) or background(*given))
+    background = stabilisation.Background
+    monkeypatch.setattr(stabilisation, "Background", lambda *given: backgrounds.append(1) or background(*given))
     wall = room.picture(LEVEL)
     filming = Filming()
     for frame in range(30):
@@ -203,4 +203,4 @@ def test_any_picture_and_any_keypoints_are_borne(size):
     for _ in range(3):
         observation = filming.show(rng.integers(0, 256, (*size[::-1], 3), np.uint8), keypoints)
         assert np.isfinite(observation.points).all()
-        assert not observation.has_turn
+        assert not observation.is_stabilised
