@@ -147,3 +147,14 @@ def test_somebody_alone_gets_the_region_trackers_points_and_no_more_searches(det
         assert np.array_equal(chooser.detect(picture, 0.1), points)
     assert len(searches) == 2 * own_searches
     assert chooser.steering.is_sure == has_headset
+
+
+def test_a_second_camera_leaves_a_stranger_for_the_person_whom_the_first_follows(far, near):
+    first = Scene(user=near)
+    second = Scene(stranger=Actor(far.clip, 650, 470), user=Actor(near.clip, 0, 400, start_s=0.5))
+    tracker = Tracker()
+    names = []
+    for t in times(0, 8):
+        tracker.track_image(first.picture(t), t, camera="first")
+        names.append(second.who(tracker.track_image(second.picture(t), t, camera="second").keypoints, t))
+    assert in_turn(names) == ["stranger", "user"]
