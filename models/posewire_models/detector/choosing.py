@@ -110,7 +110,7 @@ class PersonChooser:
         known_histogram = self.tracker.histogram
         landmarks = self.tracker.step(image, elapsed_s)
         if landmarks and self.tracker.is_newly_found:
-            is_same = known_histogram is None or self._looks_like(known_histogram, SIMILAR)
+            is_same = known_histogram is None or self._looks_like(known_histogram)
             self._begin(landmarks, image, is_another=not is_same)
             if self._is_choice_missing:
                 self._sweeps.start(image, landmarks.next_crop, self._t)
@@ -132,9 +132,9 @@ class PersonChooser:
             return self._choice.reason is not _Reason.OTHER_CAMERAS
         return self._t - self._took_nearer_t < _SURE_OF_NEARER_S
 
-    def _looks_like(self, histogram: Array, least_similarity: float) -> bool:
+    def _looks_like(self, histogram: Array) -> bool:
         followed = self.tracker.histogram
-        return followed is not None and similarity(followed, histogram) >= least_similarity
+        return followed is not None and similarity(followed, histogram) >= SIMILAR
 
     def _begin(self, landmarks: Landmarks, image: Array, is_another: bool) -> None:
         """The tracker has taken somebody up."""
@@ -148,7 +148,7 @@ class PersonChooser:
         self._doubted_t = -math.inf
         self._took_nearer_t = -math.inf
         if self._choice:
-            self._choice.is_followed = self._looks_like(self._choice.histogram, SIMILAR)
+            self._choice.is_followed = self._looks_like(self._choice.histogram)
 
     def _switch_to(self, landmarks: Landmarks, image: Array, reason: _Reason | None) -> Landmarks:
         self.tracker.take_up(image, landmarks)
@@ -211,7 +211,7 @@ class PersonChooser:
         choice = self._choice
         if choice and choice.is_followed and self._t - choice.t > _FRESHEN_EVERY_S:
             choice.t = self._t
-            if self._looks_like(choice.histogram, SIMILAR):
+            if self._looks_like(choice.histogram):
                 self._choose_followed(choice.reason)
 
     def _check_against_headset(self, followed: PersonInView) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from posewire_models.detector import cuts
 from posewire_models.detector.blazepose import Landmarks
 from posewire_models.detector.crop import Crop
+from posewire_models.detector.search import way_up, whole_picture
 from posewire_protocol.arrays import Array
 
 _PICTURES_PER_GLANCE = 180  # in the long run, which is about 1% of their cost
@@ -78,8 +79,8 @@ class Glances:
         self._thumbnail = thumbnail
         self._beside_person = beside_person
         self._changed_cells = changed_cells
-        angle = _way_up(person.next_crop)
-        return _around_cells(is_changed, image, angle) if has_changed else _whole(image, angle)
+        angle = way_up(person.next_crop)
+        return _around_cells(is_changed, image, angle) if has_changed else whole_picture(image, angle)
 
 
 class Sweeps:
@@ -104,8 +105,8 @@ class Sweeps:
             return
         self._next_t = t + self._pause_s
         self._pause_s = min(_PAUSE_GROWTH * self._pause_s, _LONGEST_PAUSE_S)
-        angle = _way_up(person)
-        regions = [_whole(image, angle), *(tile for side in _TILE_SIDES for tile in _tiles(image, side, angle))]
+        angle = way_up(person)
+        regions = [whole_picture(image, angle), *(tile for side in _TILE_SIDES for tile in _tiles(image, side, angle))]
         self._regions = [region.scaled(1 / image.shape[1]) for region in dict.fromkeys(regions)]
 
     def next_region(self, image: Array) -> Crop:
@@ -114,17 +115,8 @@ class Sweeps:
 
 def regions_around(x: float, y: float, image: Array, person: Crop | None) -> list[Crop]:
     """In which to look for somebody, large or small, who covers this pixel."""
-    angle = _way_up(person) if person else 0.0
-    return [_whole(image, angle), *(Crop(x, y, side * min(image.shape[:2]), angle) for side in _TAP_SIDES)]
-
-
-def _way_up(person: Crop) -> float:
-    return round(person.angle / (math.pi / 2)) * math.pi / 2
-
-
-def _whole(image: Array, angle: float) -> Crop:
-    height, width = image.shape[:2]
-    return Crop(width / 2, height / 2, max(width, height), angle)
+    angle = way_up(person)
+    return [whole_picture(image, angle), *(Crop(x, y, side * min(image.shape[:2]), angle) for side in _TAP_SIDES)]
 
 
 def _tiles(image: Array, fraction: float, angle: float) -> list[Crop]:

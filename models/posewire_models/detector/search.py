@@ -12,13 +12,20 @@ _HEADLESS_SPACING = 0.4  # in sides; the landmark network finds a body that is h
 _MOST_HEADLESS_CROPS = 5  # enough for a picture three times as wide as it is high
 
 
+def way_up(person: Crop | None) -> float:
+    """The angle of the picture's side that their head points to, or of its top without a person."""
+    return round(person.angle / (math.pi / 2)) * math.pi / 2 if person else 0.0
+
+
+def whole_picture(image: Array, angle: float) -> Crop:
+    height, width = image.shape[:2]
+    return Crop(width / 2, height / 2, max(width, height), angle)
+
+
 def face_regions(image: Array, last: Crop | None) -> list[Crop]:
     """The whole picture the way up that it last was; then, to try in turn, close-ups and the other ways up."""
     height, width = image.shape[:2]
-    quarter_turns = round(last.angle / (math.pi / 2)) if last else 0
-    whole, *rotated = (
-        Crop(width / 2, height / 2, max(width, height), (quarter_turns + more) * math.pi / 2) for more in (0, 1, 3, 2)
-    )
+    whole, *rotated = (whole_picture(image, way_up(last) + turns * math.pi / 2) for turns in (0, 1, 3, 2))
     side = min(width, height)
     close_ups = [
         Crop(side / 2 + along * (width - side), side / 2 + along * (height - side), side, whole.angle)
