@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from helpers.headset import exercise
+from helpers.osc import change_outputs, output_status, receiving
 from helpers.server import eventually, running_server
 from posewire.files import recording
 from posewire.service.camera_reports import better_position
@@ -131,6 +132,18 @@ def test_a_late_jittering_or_silent_camera_neither_holds_back_nor_reorders_poses
     frames = recording.read(server.state_dir / f"recordings/{recording_id}.poses")[1]
     assert frames["t"][:200] == pytest.approx(np.arange(200) / 30, abs=1e-4)
     assert frames["root"][:200] == pytest.approx(np.array([pose["root"] for pose in poses[:200]]), abs=1e-4)
+
+
+def test_an_output_is_sent_each_pose_once_however_many_cameras_there_are(server, room):
+    with receiving() as program, joined(server, room, "front") as front, joined(server, room, "side") as side:
+        change_outputs(server, room, vmc={"on": True, "address": program.address})
+        eventually(lambda: output_status(server, room)["vmc"]["message"] != "Starting")
+        for seq in range(10):
+            film(front, "front", seq)
+            film(side, "side", seq)
+        change_outputs(server, room, vmc={"on": False})
+        addresses = [address for bundle in program.waiting() for address, _, _ in bundle]
+    assert addresses.count("/VMC/Ext/Root/Pos") == 10
 
 
 def test_the_status_places_each_camera_and_advises_moving_one_that_adds_little(server, room):

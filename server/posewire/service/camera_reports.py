@@ -27,10 +27,10 @@ def activity_of(camera: RoomCamera, found: CameraStatus | None) -> CameraActivit
 def camera_reports(cameras: Sequence[RoomCamera], findings: dict[str, CameraStatus], hips: Array) -> list[CameraReport]:
     """`findings` are the tracker's, by camera name, and `hips` is where the person is."""
     reports = [_report(camera, findings.get(camera.name)) for camera in cameras]
-    placed = [report for report in reports if report.activity == "in_use" and report.position]
+    placed = [report for report in reports if report.position]
     # Two cameras on one line each add little to the other. Only the later need move, and only one at a time.
     for camera, report in reversed(list(zip(cameras, reports, strict=True))):
-        benefit = findings[camera.name].benefit if report in placed else None
+        benefit = findings[camera.name].benefit if report.position and report.activity == "in_use" else None
         others = np.array([other.position for other in placed if other is not report])
         if benefit is not None and benefit < LITTLE_BENEFIT and len(others):
             report.better_position = _rounded(better_position(np.array(report.position), others, hips))
