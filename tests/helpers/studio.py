@@ -1,6 +1,7 @@
 """One real take, played to several pages at once: each phone films its own view, and a headset moves with it."""
 
 import base64
+import itertools
 import json
 
 import cv2
@@ -48,7 +49,8 @@ _WEAR = """(rows) => {
 
 def give_camera(page, video):
     """Chromium's own stand-in camera has one video for all pages, and starts it when it is opened."""
-    pictures = [cv2.resize(picture, _PICTURE, interpolation=cv2.INTER_AREA) for _, picture in Video(video)][::_EVERY]
+    frames = itertools.islice(Video(video), 0, None, _EVERY)
+    pictures = [cv2.resize(picture, _PICTURE, interpolation=cv2.INTER_AREA) for _, picture in frames]
     jpegs = [base64.b64encode(cv2.imencode(".jpg", picture)[1]).decode() for picture in pictures]
     page.add_init_script(f"window.jpegs = {json.dumps(jpegs)};{_NOW}{_FILM}")
 

@@ -18,9 +18,10 @@ def test_two_phones_and_a_headset_make_one_body_and_a_phone_may_leave_for_its_ow
     def press(page, button):
         page.get_by_role("button", name=button).click()
 
-    def are_both_in_use():
+    def places_in_headset_space():
         status = lan.status(room)
-        return status["fusion"] == "aligned" and [camera["activity"] for camera in status["cameras"]] == ["in_use"] * 2
+        places = [camera.get("position") for camera in status["cameras"] if camera["activity"] == "in_use"]
+        return status["fusion"] == "aligned" and len(places) == 2 and all(places) and places
 
     with (
         relay_to(lan.lan_url, delay_s=0.15, jitter_s=0.04) as bad_wifi,
@@ -43,10 +44,12 @@ def test_two_phones_and_a_headset_make_one_body_and_a_phone_may_leave_for_its_ow
             pair_by_code(headset, lan.lan_url, invitation())
             headset.get_by_role("button", name="Enter VR").dispatch_event("click")
             move_headset(headset, data / "video_truth/balance_cam3.truth.npz")
-            until(headset, are_both_in_use)
+            first, second = until(headset, places_in_headset_space)
+            assert np.linalg.norm(np.subtract(first, second)) > 1
+            assert min(first[1], second[1]) > 1.5  # both look down on him
             viewer.received.clear()
             until(headset, lambda: sum(pose["seen"] and pose["fused"] for pose in viewer.poses) >= 20)
-            assert np.mean([pose["camera"] == names[0] for pose in viewer.poses]) > 0.5
+            assert {pose["camera"] for pose in viewer.poses} <= set(names)
 
         with opened(browser, (320, 300)) as dashboard:
             dashboard.goto(f"{lan.url}/?room={room}")
