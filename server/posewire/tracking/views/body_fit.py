@@ -1,8 +1,8 @@
 """Fit one body to the rays of several cameras.
 
 The prior is the mean of the cameras' lifted bodies, each bone weighed by how well it is seen, with most of the last
-frame's correction. One Gauss-Newton step of `body_model` then draws the joints towards their rays. It is solved twice,
-the second time with Cauchy weights, so that a stray keypoint is left out.
+frame's correction. One Gauss-Newton step of `body_model` then draws the joints towards their rays. If it leaves some far
+off, it is solved again with less weight on those, so that a stray keypoint is left out.
 """
 
 from collections.abc import Sequence
@@ -22,8 +22,7 @@ _RAY_M = 0.018
 _RAY_M_PER_S = 0.15  # is added for a ray's age
 _ROOT_M = 0.1
 _PROPORTION = 0.03
-_OUTLIER_M = 0.05  # the scale of the Cauchy loss
-_TURN_SCALE = 1.0
+_OUTLIER_M = 0.04  # a ray that the body still misses by more loses weight with the square of that
 
 _CORRECTION_MEMORY_S = 0.05
 _ROOT_MEMORY_S = 0.5
@@ -32,7 +31,7 @@ _UNSEEN_WEIGHT = 0.05  # of a lifted bone whose end is out of view
 
 _PRIOR = np.empty(model.UNKNOWNS)
 _PRIOR[ROOT] = _ROOT_M
-_PRIOR[TURNS] = np.repeat([deviation for _, deviation in model.PARTS], 3) * _TURN_SCALE
+_PRIOR[TURNS] = np.repeat([deviation for _, deviation in model.PARTS], 3)
 _PRIOR[PROPORTIONS] = _PROPORTION
 _PRIOR_INFORMATION = np.diag(1 / _PRIOR**2)
 _MEMORY_S = np.full(model.UNKNOWNS, _CORRECTION_MEMORY_S)
@@ -61,7 +60,8 @@ class Evidence(NamedTuple):
     rays: Array  # (13, 3) their directions
     weights: Array  # (13,)
     trust: float  # from 0 to 1, as the camera fades in and out
-    age_s: float
+    age_s: float  # of the rays
+    freshness: float  # of the lifted body
 
 
 class BodyFit:
@@ -89,7 +89,9 @@ class BodyFit:
 
         change = _solve(jacobian, across, misses, weights)
         left = apply(across, misses - jacobian @ change)
-        change = _solve(jacobian, across, misses, weights / (1 + np.vecdot(left, left) / _OUTLIER_M**2))
+        excess = np.vecdot(left, left) * (weights > 0) / _OUTLIER_M**2
+        if excess.max() > 1:
+            change = _solve(jacobian, across, misses, weights / np.maximum(excess, 1))
         self._correction += change
         return prior.changed_by(change)
 
@@ -109,6 +111,6 @@ def _solve(jacobian: Array, across: Array, misses: Array, weights: Array) -> Arr
 def _mean_rotations(evidence: Sequence[Evidence]) -> Array:
     xyzw = xyzw_from_matrix(np.array([own.rotations for own in evidence]))
     seen = np.array([own.weights for own in evidence]) @ _SHOWN_BY.T + _UNSEEN_WEIGHT
-    trusts = np.array([[own.trust * freshness(own.age_s)] for own in evidence])
+    trusts = np.array([[own.trust * own.freshness] for own in evidence])
     weights = np.copysign((seen * trusts)[..., None], dot(xyzw, xyzw[0]))  # q and -q are the same rotation
     return matrix_from_xyzw(unit((xyzw * weights).sum(0)))

@@ -35,6 +35,7 @@ _GIVE_UP_S = 0.3  # on a leader that sees nobody, for a camera that has no place
 _GIVE_UP_FOR_STRANGER_S = 3.0  # and for one that has been seen to follow somebody else
 _ELDER_RETURNS_S = 3.0  # of disagreement, after which the camera that joined first has its way
 _KNOCK_M = 0.05  # a jolt of the leader's that is this large, and twice the other camera's, puts the blame on it
+_KNOCK_SPAN_S = 0.7
 _NO_DEVICES = no_devices(1)
 
 
@@ -100,11 +101,16 @@ class Rig:
         if view.headset_shift_s:
             observation = replace(observation, headset_t=observation.headset_t + view.headset_shift_s)
         devices = pipeline.read_headsets([self.person], observation) if leads else _NO_DEVICES
-        estimate = lifted or view.lift(self._with_true_sides(view, observation), devices)
-        if not estimate.is_body.item():
-            return self._track_unseen(view, observation)
-        keypoints = view.lens.in_pixels(observation, estimate.points)
-        self._keep(view, estimate)
+        observation = observation if lifted else self._with_true_sides(view, observation)
+        points = observation.points
+        if leads or lifted or not view.trust or not view.keep_unlifted(points):
+            estimate = lifted or view.lift(observation, devices)
+            if not estimate.is_body.item():
+                return self._track_unseen(view, observation)
+            points = estimate.points
+            self._keep(view, estimate)
+        view.sees = True
+        keypoints = view.lens.in_pixels(observation, points)
 
         if leads and view is self.leader:
             self.newest_pose = replace(self._lead(view, observation), keypoints=keypoints)
@@ -172,7 +178,6 @@ class Rig:
             self._displace(view)
         view.person = person
         view.estimate = estimate
-        view.sees = True
         if len(self.views) > 1 or self._leaving:
             view.keep(estimate)
         else:
@@ -286,7 +291,7 @@ class Rig:
 
     def _is_leader_to_blame(self, view: View) -> bool:
         """For the disagreement with this camera. It is if it was knocked, or if several others all say so."""
-        if self.leader.jolt_m > max(_KNOCK_M, 2 * view.jolt_m):
+        if self.leader.history.jolt_m(_KNOCK_SPAN_S) > max(_KNOCK_M, 2 * view.history.jolt_m(_KNOCK_SPAN_S)):
             return True
         others = [other for other in self.placed() if self.is_current(other)]
         return len(others) > 1 and not any(other.agreement.is_good for other in others)

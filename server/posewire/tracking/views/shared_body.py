@@ -95,7 +95,7 @@ class SharedBody:
         placements = [Placement(), *(view.placement.seen_from(self._frame) for view in others if view.placement)]
         trust = max(view.trust for view in others)
         newest = leader.history.newest[0]
-        evidence = [Evidence(estimate.body.rotations[0], newest.joints, unit(newest.joints), newest.weights, 1, 0)]
+        evidence = [Evidence(estimate.body.rotations[0], newest.joints, unit(newest.joints), newest.weights, 1, 0, 1)]
         evidence += [_evidence(view, placement, leader) for view, placement in zip(others, placements[1:], strict=True)]
 
         own = estimate.body
@@ -111,7 +111,7 @@ class SharedBody:
         sees_feet = False
         for view, placement, part in zip([leader, *others], placements, evidence, strict=True):
             assert view.estimate
-            weight = part.trust * freshness(part.age_s)
+            weight = part.trust * part.freshness
             has_feet = view.estimate.sees_feet.item()
             sees_feet |= has_feet
             total += weight
@@ -180,4 +180,5 @@ def _evidence(view: View, placement: Placement, leader: View) -> Evidence:
         weights=own.weights[0],
         trust=view.trust,
         age_s=age_s,
+        freshness=freshness(view.lifted_age_s(now)),
     )

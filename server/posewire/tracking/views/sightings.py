@@ -8,8 +8,9 @@ import numpy as np
 from posewire.tracking.estimate import Estimate
 from posewire.tracking.observation import LAYOUT_NAMES, Observations
 from posewire_models import inputs, markers
+from posewire_models.lifter import LiftedBody
 from posewire_protocol import skeleton
-from posewire_protocol.arrays import Array
+from posewire_protocol.arrays import Array, norm
 from posewire_protocol.batch import Batch
 
 # The sighted joints: the head, and then the left and the right of each of these.
@@ -25,8 +26,12 @@ _POINTS_OF_JOINT = np.zeros((len(JOINTS), len(inputs.POINTS)))
 _POINTS_OF_JOINT[0, _FACE_POINTS] = 1
 _POINTS_OF_JOINT[np.arange(1, len(JOINTS)), LIMB_POINTS] = 1
 
+_EXPECTED_KEYPOINTS = slice(len(inputs.POINTS))
+_EXPECTED_JOINTS = slice(len(inputs.POINTS), len(inputs.POINTS) + len(JOINTS))
+
 _NEAREST_M = 0.2  # a joint that is lifted to behind the camera would have no ray
 _LONGEST_GAP_S = 0.35  # between two frames, across which sightings are interpolated
+_FEWEST_JOLTED = 4  # joints
 _CAPACITY = 1536  # frames, of which the older third is dropped when it is reached
 
 
@@ -45,22 +50,29 @@ class Sightings(Batch):
         )
 
 
-def sight(estimate: Estimate, layout: str, travel: Array) -> Sightings:
-    """From the estimates of one camera's frames. `travel` (3,) is the integral of the lifter's velocity up to each."""
-    body = estimate.body
-    points = estimate.points
+def expect(body: LiftedBody, layout: str, travel: Array) -> Array:
+    """What the lifted bodies of one camera's frames lead one to expect, as vectors (53, 3) that can be extrapolated.
+
+    They are the keypoints, the sighted joints, and those again as `Sightings.moving`. `travel` (3,) is the integral of
+    the lifter's velocity up to each frame.
+    """
     root = body.root[:, None]
     joints = skeleton.positions(body.rotations, skeleton.offsets_for(body.proportions))
-    expected = markers.for_average_person(body.rotations, joints, layout) + root
-    misses = points[..., :2] * -expected[..., 2:] - expected[..., :2]
+    keypoints = markers.for_average_person(body.rotations, joints, layout)
+    sighted = joints.take(JOINTS, 1)
+    return np.concatenate([keypoints + root, sighted + root, sighted + travel[:, None]], 1)
 
+
+def sight(points: Array, expected: Array) -> Sightings:
+    """Move each joint that is `expected` across the picture, by as much as its `points` are from their own places."""
+    keypoints = expected[:, _EXPECTED_KEYPOINTS]
+    misses = points[..., :2] * -keypoints[..., 2:] - keypoints[..., :2]
     shares = _POINTS_OF_JOINT * points[:, None, :, 2] ** 2
     weights = shares.sum(2)
-    lifted = joints.take(JOINTS, 1).astype(float)
-    seen = lifted + root
-    seen[..., :2] += shares @ misses / (weights[..., None] + 1e-9)
-    np.minimum(seen[..., 2], -_NEAREST_M, out=seen[..., 2])
-    return Sightings(seen, np.minimum(weights, 1), lifted + travel[:, None])
+    joints = expected[:, _EXPECTED_JOINTS].copy()
+    joints[..., :2] += shares @ misses / (weights[..., None] + 1e-9)
+    np.minimum(joints[..., 2], -_NEAREST_M, out=joints[..., 2])
+    return Sightings(joints, np.minimum(weights, 1), expected[:, _EXPECTED_JOINTS.stop :])
 
 
 class SightingHistory:
@@ -77,7 +89,9 @@ class SightingHistory:
         if len(clip):
             travel = (estimate.body.velocity * estimate.step.elapsed_s).cumsum(0)
             history._times[:] = clip.t
-            history._stored(slice(None))[:] = sight(estimate, LAYOUT_NAMES[clip.layout[0]], travel)
+            history._stored(slice(None))[:] = sight(
+                estimate.points, expect(estimate.body, LAYOUT_NAMES[clip.layout[0]], travel)
+            )
             history._count = len(clip)
         return history
 
@@ -105,7 +119,10 @@ class SightingHistory:
             self._times[: self._count] = self._times[dropped:]
             self._rows[: self._count] = self._rows[dropped:]
         self._times[self._count] = t
-        self._stored(slice(None))[self._count : self._count + 1] = sightings
+        row = self._rows[self._count]
+        row[:, :3] = sightings.joints[0]
+        row[:, 3] = sightings.weights[0]
+        row[:, 4:] = sightings.moving[0]
         self._count += 1
 
     def at(self, times: Array) -> Sightings:
@@ -121,6 +138,15 @@ class SightingHistory:
         second = self._rows[after]
         rows = first + (second - first) * np.minimum(np.maximum(fraction, 0), 1)[:, None, None]
         return Sightings(rows[..., :3], np.minimum(first[..., 3], second[..., 3]) * is_known[:, None], rows[..., 4:])
+
+    def jolt_m(self, span_s: float) -> float:
+        """The largest sudden move of the whole picture lately. No body changes the speed of all its joints at once."""
+        recent = self._stored(slice(self.times.searchsorted(self.times[-1] - span_s), self._count))
+        depths = recent.joints[..., 2:]
+        changes_m = norm(np.diff(recent.joints[..., :2] / depths, 2, axis=0) * depths[2:])[..., 0]
+        is_seen = recent.weights[2:] * recent.weights[1:-1] * recent.weights[:-2] > 0
+        least_m = changes_m.min(1, where=is_seen, initial=np.inf)
+        return least_m.max(where=is_seen.sum(1) >= _FEWEST_JOLTED, initial=0).item()
 
     def mirror(self) -> None:
         stored = self._stored(slice(self._count))

@@ -1,6 +1,7 @@
 """One of a person's several cameras: it lifts its own frames, and keeps what is needed to judge and place it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,11 @@ from posewire.tracking.views.placement import Placement
 from posewire.tracking.views.sightings import FLIP_X, SightingHistory
 from posewire_models import inputs
 from posewire_models.lifter import Lifter, LifterMemory
-from posewire_protocol.arrays import Array, norm
+from posewire_protocol.arrays import Array
 
 _INTERVAL_MEMORY_S = 0.5
 _CLOCK_JUMP_S = 0.2  # a clock that goes back by more has been started again
-_JOLT_MEMORY_S = 1.0
-_FEWEST_JOLTED = 4  # joints
+_LIFTED_EVERY_S = 0.05  # at most, for a camera that does not lead: its rays matter, and lifting is most of the cost
 _UP_WEIGHTS = (0.1, 1.0)  # of the lifter's guess, without the feet in view and with them
 _SENSOR_UP_WEIGHT = 20.0
 _MIRRORED_COLUMNS = np.array([-1, 1, 1, 1], np.float32)
@@ -45,6 +45,15 @@ class Lens:
     def in_pixels(self, corrected: Observations, points: Array) -> Array:
         """The lifter's `points` for a corrected observation, in the picture as it was sent."""
         return corrected.in_pixels(points[:, inputs.MIRROR] * _MIRRORED_COLUMNS if self.is_mirrored else points)[0]
+
+
+class _Lifted(NamedTuple):
+    """The newest frame that was."""
+
+    t: float
+    subject: tuple[float, ...]
+    expected: Array  # as `sightings.expect` gives it
+    per_s: Array  # how that changes
 
 
 class View:
@@ -75,9 +84,8 @@ class View:
         self.leader_silent_s = 0.0  # since the leading camera's last frame, by this one's clock
         self.leader_blind_s = 0.0  # and since that last saw anybody
         self.headset_shift_s = 0.0  # is added to its frames' `headset_t`, which may be late, to suit the first camera's
-        self.jolt_m = 0.0  # the largest sudden move of its whole picture, fading
-        self._travel = np.zeros(3)
-        self._last_moves = np.zeros((len(sightings.JOINTS), 2))
+        self._travel = np.zeros((1, 3))
+        self._lifted: _Lifted | None = None
 
     @property
     def moment(self) -> float:
@@ -115,21 +123,36 @@ class View:
         return pipeline.estimate_bodies(self._lifter, [self.memory], self.camera, corrected, devices)
 
     def keep(self, estimate: Estimate) -> None:
-        """Take the newest frame's body into the history."""
+        """Take the newest frame's lifted body into the history."""
         assert self.frame
+        elapsed_s = estimate.step.elapsed_s.item()
         if estimate.step.is_restart.item():
             self.history.clear()
-        self._travel += estimate.body.velocity[0] * estimate.step.elapsed_s.item()
-        seen = sightings.sight(estimate, LAYOUT_NAMES[self.frame.layout.item()], self._travel[None])
-        if len(self.history):
-            self._note_jolt(seen.joints[0], seen.weights[0])
-        self.history.add(self.t, seen)
+        self._travel += estimate.body.velocity * elapsed_s
+        expected = sightings.expect(estimate.body, LAYOUT_NAMES[self.frame.layout.item()], self._travel)
+        last = self._lifted.expected if self._lifted and len(self.history) else expected
+        self._lifted = _Lifted(self.t, _subject(self.frame), expected, (expected - last) / elapsed_s)
+        self.history.add(self.t, sightings.sight(estimate.points, expected))
+
+    def lifted_age_s(self, t: float) -> float:
+        """How old `estimate` is at a time on the camera's own clock."""
+        return abs(t - (self._lifted.t if self._lifted else self.t))
+
+    def keep_unlifted(self, points: Array) -> bool:
+        """Take in the newest frame's rays alone, if a body was lifted a moment ago. Returns whether it was."""
+        assert self.frame
+        lifted = self._lifted
+        if lifted is None or not 0 < self.t - lifted.t < _LIFTED_EVERY_S or lifted.subject != _subject(self.frame):
+            return False
+        self.history.add(self.t, sightings.sight(points, lifted.expected + lifted.per_s * (self.t - lifted.t)))
+        return True
 
     def mirror(self) -> None:
         """Its pictures have turned out to be mirror images of what they were taken for."""
         self.lens.is_mirrored = not self.lens.is_mirrored
         self.history.mirror()
         self._travel *= FLIP_X
+        self._lifted = None
         self.memory.forget()
         self.camera.sides.last_points[:] = self.camera.sides.last_points[:, inputs.MIRROR] * FLIP_X
         for direction in (self.camera.up.top, self.camera.up.roll, self.camera.up.weighted_up):
@@ -139,6 +162,7 @@ class View:
         if factor != 1:
             self.lens.zoom *= factor
             self.history.zoom(factor)
+            self._lifted = None
 
     def lose_place(self) -> None:
         """It has moved, or follows somebody else, so its past says nothing of where it is."""
@@ -147,12 +171,7 @@ class View:
         self.agreement = Agreement()
         self.history.clear()
 
-    def _note_jolt(self, joints: Array, weights: Array) -> None:
-        """A body cannot change the speed of all its joints at once, but a knock to the camera does."""
-        last = self.history.newest
-        moves = joints[:, :2] - last.joints[0, :, :2] * (joints[:, 2:] / last.joints[0, :, 2:])
-        changes_m = norm(moves - self._last_moves)[weights * last.weights[0] > 0, 0]
-        self._last_moves = moves
-        self.jolt_m = approach(self.jolt_m, 0, self.elapsed_s, _JOLT_MEMORY_S)
-        if len(changes_m) >= _FEWEST_JOLTED:
-            self.jolt_m = max(self.jolt_m, changes_m.min().item())
+
+def _subject(frame: Observations) -> tuple[float, ...]:
+    """It changes when a frame cannot be taken to follow on from the last."""
+    return (frame.camera.item(), frame.person.item(), frame.layout.item(), frame.size.item(0))
