@@ -12,7 +12,7 @@ from posewire_protocol.batch import Batch
 
 USUAL_STEP_S = 1 / 30  # assumed for a first frame, and when a clock stands still or goes back
 LONGEST_STEP_S = 0.4  # filters carry movement on for no longer than this
-_SHORTEST_STEP_S = 1e-3  # keeps speeds finite
+SHORTEST_STEP_S = 1e-3  # keeps speeds finite
 STRANGER_AFTER_S = 1.0  # whoever appears after a longer gap may be somebody else
 
 _Value = TypeVar("_Value", float, Array)
@@ -52,7 +52,7 @@ def advance(last: LastFrame, observations: Observations) -> TimeStep:
     is_new_view = ~last.exists | (observations.camera != last.camera) | (is_portrait != last.is_portrait)
     gap_s = observations.t - last.t
     is_restart = is_new_view | (observations.person != last.person) | (gap_s > STRANGER_AFTER_S)
-    elapsed_s = np.minimum(np.maximum(gap_s, _SHORTEST_STEP_S), LONGEST_STEP_S)
+    elapsed_s = np.minimum(np.maximum(gap_s, SHORTEST_STEP_S), LONGEST_STEP_S)
     elapsed_s[is_new_view | (gap_s <= 0)] = USUAL_STEP_S
 
     last.exists.fill(True)

@@ -4,7 +4,8 @@ Two sightings of a joint may differ along either ray, by the lifter's error in d
 miss between them is their Mahalanobis distance under those errors, given as metres across the rays.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -71,27 +72,35 @@ def _squared_miss(differences: Array, first_rays: Array, second_rays: Array, dep
     return np.vecdot(differences, differences) - explained
 
 
+@dataclass
 class Agreement:
     """One camera's record against the leading one."""
 
-    def __init__(self, share: float = 1.0, usual_gap: Array | None = None) -> None:
-        self.share = share  # of its recent joints
-        self.usual_gap = usual_gap  # in the leading camera's frame, once it has been measured
-        self.is_good = True  # in the newest frames
+    share: float = 1.0  # of its recent joints
+    usual_gap: Array | None = None  # in the leading camera's frame, once it has been measured
+    is_good: bool = True  # at the newest moment
+    good_t: float | None = None  # the newest at which it was, on the camera's own clock
 
     @property
     def is_lost(self) -> bool:
         return self.share < _LOST_BELOW
 
-    def update(self, comparison: Comparison, elapsed_s: float) -> None:
+    def update(self, comparison: Comparison, t: float, elapsed_s: float) -> None:
         """With one moment."""
         if not comparison.is_known.item():
             return
         gap = comparison.gap[0]
         if self.usual_gap is None:
             self.usual_gap = gap
-        is_in_place = comparison.is_in_place(self.usual_gap).item()
-        share = comparison.share.item() * is_in_place
+        share = comparison.share.item() * comparison.is_in_place(self.usual_gap).item()
         self.usual_gap = approach(self.usual_gap, gap, elapsed_s, _GAP_MEMORY_S)
         self.share = approach(self.share, share, elapsed_s, _SHARE_MEMORY_S)
         self.is_good = share >= _GOOD_SHARE
+        if self.is_good:
+            self.good_t = t
+
+    def reversed(self, old_leader: Placement) -> Self:
+        """As that camera's record, now that this one leads. The placement is in this one's frame."""
+        usual_gap = None if self.usual_gap is None else -old_leader.rotation @ self.usual_gap
+        good_t = None if self.good_t is None else self.good_t - old_leader.clock_s
+        return replace(self, usual_gap=usual_gap, good_t=good_t)

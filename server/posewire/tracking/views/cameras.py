@@ -31,7 +31,7 @@ class Cameras:
     @property
     def names(self) -> list[str]:
         if self.rig:
-            return list(self.rig.views)
+            return list(self.rig.lead.views)
         return [] if self.only is None else [self.only]
 
     def join(self, name: str) -> None:
@@ -43,8 +43,8 @@ class Cameras:
             self.rig = Rig(self.person, self.only)
             if self.newest:
                 observations, row, self.rig.newest_pose = self.newest
-                self.rig.leader.advance(observations[row : row + 1])
-                self.rig.leader.sees = self.rig.newest_pose.seen
+                self.rig.lead.leader.advance(observations[row : row + 1])
+                self.rig.lead.leader.sees = self.rig.newest_pose.seen
             self.only = self.newest = None
         if self.rig:
             self.rig.join(name)
@@ -55,7 +55,7 @@ class Cameras:
         if name not in self.names:
             return
         if self.rig and len(self.names) > 1:
-            self.rig.leave(name)
+            self.rig.lead.leave(name)
             return
         self.rig = self.only = self.newest = None
         self.person.camera.last_frame.exists.fill(False)  # whichever comes next is another camera
@@ -71,12 +71,12 @@ class Cameras:
 
     def take_strays(self) -> list[str]:
         """The cameras that seem to follow somebody else. Each is named only once in a few seconds."""
-        searches = self.rig.searches if self.rig else {}
+        searches = self.rig.lead.searches if self.rig else {}
         return [view.name for view, search in searches.items() if search.take_complaint()]
 
     def statuses(self) -> list[CameraStatus]:
         if self.rig:
-            return [self._status(self.rig, view) for view in self.rig.views.values()]
+            return [self._status(self.rig, view) for view in self.rig.lead.views.values()]
         if self.only is None:
             return []
         if self.newest is None:
@@ -88,18 +88,20 @@ class Cameras:
         return [CameraStatus(self.only, state, True, position=position, rotation=rotation, focal_px=focal_px)]
 
     def _status(self, rig: Rig, view: View) -> CameraStatus:
-        leader = rig.leader
+        leader = rig.lead.leader
         is_leading = view is leader
         focal_px = view.frame.focal_px.item() * view.lens.zoom if view.frame else None
         state = _role(rig, view)
         if view.placement is None or leader.placement is None:
             return CameraStatus(view.name, state, is_leading, view.lens.is_mirrored, focal_px=focal_px)
 
-        position, rotation = self._in_pose_space(view.placement.seen_from(leader.placement), rig.newest_pose)
-        partners = [other for other in (leader, *rig.placed()) if other is not view and other.trust]
+        position, rotation = self._in_pose_space(view.placement.seen_from(rig.body.frame), rig.newest_pose)
+        partners = [other for other in (leader, *rig.lead.followers()) if other is not view and other.trust]
         agreement = benefit = None
-        if leader.estimate and any(rig.placed()):
-            agreement = max(other.agreement.share for other in rig.placed()) if is_leading else view.agreement.share
+        if leader.estimate and any(rig.lead.followers()):
+            agreement = (
+                max(other.agreement.share for other in rig.lead.followers()) if is_leading else view.agreement.share
+            )
             person = leader.placement.to_rig(leader.estimate.body.root[0])
             sight = person - view.placement.position
             sines = [sine_between(sight, person - other.placement.position) for other in partners if other.placement]
@@ -137,8 +139,8 @@ class Cameras:
 
 
 def _role(rig: Rig, view: View) -> CameraRole:
-    if view is rig.leader:
-        is_silent = any(other.leader_silent_s > _SILENT_AFTER_S for other in rig.views.values())
+    if view is rig.lead.leader:
+        is_silent = any(other.leader_silent_s > _SILENT_AFTER_S for other in rig.lead.views.values())
     else:
         is_silent = view.silent_s > _SILENT_AFTER_S
     if is_silent:
@@ -146,7 +148,7 @@ def _role(rig: Rig, view: View) -> CameraRole:
     if not view.sees:
         return CameraRole.NOBODY
     if view.placement is None:
-        return CameraRole.DISAGREES if rig.searches[view].is_refused else CameraRole.CALIBRATING
+        return CameraRole.DISAGREES if rig.lead.searches[view].is_refused else CameraRole.CALIBRATING
     return CameraRole.IN_USE if view.trust or view.agreement.is_good else CameraRole.DISAGREES
 
 

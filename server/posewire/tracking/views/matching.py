@@ -16,7 +16,7 @@ from posewire_protocol.rotations import nearest_rotation
 
 _STEP_S = 0.05  # at which both are resampled
 _MOVE_STEPS = 4  # a movement is measured over this many
-_UNSEEN_WEIGHT = 0.1  # of a joint that the lifter only guesses
+_UNSEEN_WEIGHT = 0.03  # of a joint that the lifter only guesses
 _STILL_M = 0.02  # a joint's usual movement in that time, under which it is mostly noise
 _SHAPE_WEIGHT = 0.3  # of the bodies' shapes in the rotation, beside their movements
 _DOUBT_S = 0.1  # a correlation over this long counts half, since short ones are often high by chance

@@ -33,27 +33,27 @@ _TRIANGULATION_SINES = (0.15, 0.55)
 
 
 class SharedBody:
-    def __init__(self, person: Person) -> None:
+    def __init__(self, person: Person, frame: Placement) -> None:
         self._person = person
         self.measures_bones = True
         self._fit = BodyFit()
-        self._frame = Placement()  # the one that the person's state is in
+        self.frame = frame  # the one that the person's state is in
         self.up: Array | None = None  # in that frame
         self.joints: Array | None = (
             None  # the sighted ones in the rig, if the newest body was fitted to several cameras
         )
 
-    def start_again(self) -> None:
-        """With a new rig, whose frame is the leading camera's."""
+    def start_again(self, frame: Placement) -> None:
+        """With a camera whose place has nothing to do with the last one's."""
         self._fit = BodyFit()
-        self._frame = Placement()
+        self.frame = frame
         self.up = None
         self.joints = None
 
     def move_to(self, frame: Placement) -> None:
-        if frame is self._frame:
+        if frame is self.frame:
             return
-        old = self._frame.seen_from(frame)
+        old = self.frame.seen_from(frame)
         person = self._person
         shift = old.position * person.body.bones.scale.item()
         rotation_filter.change_frame(person.body.rotation_filter, old.rotation)
@@ -63,7 +63,7 @@ class SharedBody:
         self._fit.change_frame(old.rotation)
         if self.up is not None:
             self.up = old.rotation @ self.up
-        self._frame = frame
+        self.frame = frame
 
     def pose(self, observation: Observations, step: TimeStep, leader: View, others: Sequence[View]) -> Pose:
         """For the leading camera's newest frame. `others` are the cameras that have some trust."""
@@ -92,7 +92,7 @@ class SharedBody:
 
     def _merge(self, estimate: Estimate, leader: View, others: Sequence[View]) -> tuple[Estimate, float]:
         """One estimate from them all, and how far its depth was measured, from 0 to 1."""
-        placements = [Placement(), *(view.placement.seen_from(self._frame) for view in others if view.placement)]
+        placements = [Placement(), *(view.placement.seen_from(self.frame) for view in others if view.placement)]
         trust = max(view.trust for view in others)
         newest = leader.history.newest[0]
         evidence = [Evidence(estimate.body.rotations[0], newest.joints, unit(newest.joints), newest.weights, 1, 0, 1)]
@@ -101,7 +101,7 @@ class SharedBody:
         own = estimate.body
         proportions = self._person.body.bones.proportions[0]
         fitted = self._fit.fit(evidence, own.root[0], proportions, trust, estimate.step.elapsed_s.item())
-        self.joints = self._frame.to_rig(body_model.predict(fitted))
+        self.joints = self.frame.to_rig(body_model.predict(fitted))
         measured = proportions + (fitted.proportions - proportions) * _PROPORTION_GAIN
 
         velocity = np.zeros(3)
@@ -165,6 +165,8 @@ def _evidence(view: View, placement: Placement, leader: View) -> Evidence:
     assert view.estimate
     now = leader.t - placement.clock_s  # on the camera's own clock
     then = min(view.history.times[-1].item(), now)
+    if not view.agreement.is_good and view.agreement.good_t is not None:
+        then = min(then, view.agreement.good_t)  # it fades out from the last moment at which it agreed
     age_s = now - then
     own = view.history.at(np.array([then, then - _OWN_MOTION_SPAN_S]))
     by_leader = leader.history.at(np.array([leader.t, leader.t - age_s]))

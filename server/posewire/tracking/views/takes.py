@@ -140,7 +140,7 @@ def _in_order(clips: Sequence[Observations], look_ahead_s: float) -> Iterator[_F
 def _play(
     rig: Rig, first: ObservedClip, clips: Sequence[Observations], on_progress: OnProgress, calibrates: bool
 ) -> _Pass:
-    views = list(rig.views.values())
+    views = list(rig.lead.views.values())
     swapped_groups = [np.zeros((len(clip), 2), bool) for clip in clips]
     result = _Pass([], swapped_groups, np.zeros(len(clips)), np.zeros(len(clips)), [])
     player = DevicePlayer(rig.person, first)
@@ -164,8 +164,8 @@ def _play(
 
 
 def _calibrations(rig: Rig, views: Sequence[View]) -> list[_Calibration]:
-    placed = [rig.leader, *rig.placed()]
-    for _ in range(_FINAL_STEPS if len(placed) > 1 and len(rig.leader.history) else 0):
+    placed = [rig.lead.leader, *rig.lead.followers()]
+    for _ in range(_FINAL_STEPS if len(placed) > 1 and len(rig.lead.leader.history) else 0):
         calibration.refine(placed, may_zoom=True, is_settled=False)
     origin = views[0].placement
     return [
@@ -186,8 +186,8 @@ def _play_offline(person: Person, first: ObservedClip, clips: Sequence[Observati
 
     offline.rewind(person, person.body.bones.proportions[0].copy())
     rig = _new_rig(person, len(clips))
-    rig.hold_bones()
-    views = list(rig.views.values())
+    rig.body.measures_bones = False
+    views = list(rig.lead.views.values())
     for view, found in zip(views[1:], live.calibrations[1:], strict=True):
         if found.placement:
             rig.place(view, found.placement)
