@@ -33,16 +33,20 @@ def dance(times, seed=0):
         local[:, pair("LowerArm")[side]] = matrix_from_euler("Y", -sign * wave(0.1, 1.7)[:, None])
     world = skeleton.world_from_local(local)
     joints = skeleton.positions(world, skeleton.OFFSETS)
-    ankles = joints[:, pair("Foot")]
-    joints -= ankles[:, :1] * (stepping < 0)[:, None, None] * (0, 1, 0) + ankles[:, 1:] * (stepping >= 0)[
-        :, None, None
-    ] * (0, 1, 0)
+    joints[..., 1] -= joints[:, pair("Foot"), 1].min(1, keepdims=True)
     joints += np.stack([wave(-0.2, 0.2), np.full(len(times), skeleton.ANKLE_HEIGHT), wave(-0.2, 0.2)], 1)[:, None]
     return Scene(times, world, joints)
 
 
 def stand(times):
     return dance(np.zeros_like(times))
+
+
+def error_in_space_mm(got, want, joints=LIMBS):
+    """Mean distance of the joints (frames, 22, 3) after one rotation, scale and shift for all frames."""
+    got, want = (frames[:, joints].reshape(-1, 3) - frames[:, joints].mean((0, 1)) for frames in (got, want))
+    u, s, vt = np.linalg.svd(got.T @ want)
+    return 1000 * np.linalg.norm(got @ u @ vt * s.sum() / (got**2).sum() - want, axis=1).mean()
 
 
 @dataclass
@@ -91,13 +95,8 @@ class Played:
         self.joints = np.array([pose.positions() for pose in self.poses])
 
     def error_mm(self, start_s, stop_s=np.inf, act=dance, joints=LIMBS):
-        """In space, after one rotation, scale and shift for the whole stretch."""
         rows = (self.times >= start_s) & (self.times < stop_s)
-        got, want = (x[rows][:, joints].reshape(-1, 3) for x in (self.joints, act(self.times).joints))
-        got = got - got.mean(0)
-        want = want - want.mean(0)
-        u, s, vt = np.linalg.svd(got.T @ want)
-        return 1000 * np.linalg.norm(got @ u @ vt * s.sum() / (got**2).sum() - want, axis=1).mean()
+        return error_in_space_mm(self.joints[rows], act(self.times).joints[rows], joints)
 
     def largest_jump_mm(self, start_s, act=dance):
         """How much further than in truth the average joint goes from one pose to the next."""

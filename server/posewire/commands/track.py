@@ -1,5 +1,6 @@
 """`posewire track`."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -84,28 +85,27 @@ def track(
     new_tracker()  # refuse bad options once, not once an input
     headset = read_devices(devices) if devices else None
 
-    def read(path: Path, tracker: Tracker) -> tuple[KeypointClip | Video, Observations]:
+    def read(path: Path, worn: tuple[Array, Array] | None) -> tuple[KeypointClip | Video, Observations]:
         source = options.open_input(path, focal_px, size, fps, layout)
         if not isinstance(source, Video):
             return source, source.observations()
         load_networks(DetectorSettings(folder=detector_dir))  # any download shows its own progress first
-        return source, _observe(source, tracker)
+        return source, _observe(source, new_tracker(), worn)
 
     def jobs() -> Iterator[_Job]:
         for path, target in zip(takes, targets, strict=True):
             with _reporting(path):
                 writers.check_motion_target(target)
-                tracker = new_tracker()
-                source, observations = read(path, tracker)
+                source, observations = read(path, headset)
                 clip = synchronise(observations, *headset) if headset else ObservedClip(observations)
-                yield _Job(path, target, source, tracker, clip)
+                yield _Job(path, target, source, new_tracker(), clip)
 
     if views and len(inputs) > 1:
         first = list(jobs())
         others = []
         for path in inputs[1:]:
             with _reporting(path):
-                others.append(read(path, new_tracker())[1])
+                others.append(read(path, None)[1])
         if len(first) + len(others) < len(inputs):
             raise typer.Exit(1)
         _write(first[0], _track_views(first[0], others, inputs, offline), preview)
@@ -130,12 +130,17 @@ def _reporting(path: Path) -> Iterator[None]:
         console.print(f"Error: {path}: {error}", style="red")
 
 
-def _observe(video: Video, tracker: Tracker) -> Observations:
+def _observe(video: Video, tracker: Tracker, headset: tuple[Array, Array] | None) -> Observations:
+    """`tracker` is only for detecting. It is given the devices, so that its detector follows their wearer."""
+    samples = deque(zip(*headset, strict=True) if headset else ())
+    observations = []
     with progress_bar() as progress:
-        frames = progress.track(video, video.frame_count or None, description="Detecting")
-        observations = Observations.concatenate([tracker.observe_image(image, t) for t, image in frames])
+        for t, image in progress.track(video, video.frame_count or None, description="Detecting"):
+            while samples and samples[0][0] <= t:
+                tracker.add_checked_devices(*samples.popleft())
+            observations.append(tracker.observe_image(image, t))
     warn_of_damage(video)
-    return observations
+    return Observations.concatenate(observations)
 
 
 def _batches(jobs: Iterable[_Job]) -> Iterator[list[_Job]]:

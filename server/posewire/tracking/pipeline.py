@@ -97,7 +97,7 @@ def place_in_world(
     estimate: Estimate,
     triangulation: float = 0.0,
 ) -> list[Pose]:
-    """Everybody's pose by the camera alone."""
+    """Everybody's pose without a headset. Only `views` gives `triangulation`: how well several cameras fix depth."""
     has_new_bones = bone_lengths.refit(bodies.bones)
     if people[0].stages.grounding:
         placed = grounding.ground(cameras.placement, bodies.stance, bodies.bones, estimate, triangulation)

@@ -26,6 +26,8 @@ _ALONG_SIGHT_M = np.array([0.25, 0.08, 0.08])[:, None, None]  # of the head, and
 _FACING_RAD = 0.3
 _GUESSED_UP_RAD = 0.05
 _MEASURED_UP_RAD = 0.012
+_TRIANGULATED_FACING_RAD = 1.5  # these two count for less once several cameras measure positions well
+_TRIANGULATED_UP_RAD = 0.08
 _OUTLIER_M = 0.12  # the scale of a Cauchy loss: a position this far off has half the weight
 
 _LARGE_CHANGE = np.array([0.5, 0.5, 0.5, 2, 2, 2, 0.05])  # of each unknown, in radians, metres and seconds
@@ -126,11 +128,13 @@ def _whitening(measurement: CameraMeasurement, errors_m: Array) -> Array:
     sight = unit(measurement.positions[HEAD])
     along = np.outer(sight, sight)
     robustness = measurement.is_usable / np.sqrt(1 + (errors_m / _OUTLIER_M) ** 2)
-    up_rad = _MEASURED_UP_RAD if measurement.is_up_measured else _GUESSED_UP_RAD
+    guessed_up_rad = _GUESSED_UP_RAD + (_TRIANGULATED_UP_RAD - _GUESSED_UP_RAD) * measurement.triangulation
+    up_rad = _MEASURED_UP_RAD if measurement.is_up_measured else guessed_up_rad
+    facing_rad = _FACING_RAD + (_TRIANGULATED_FACING_RAD - _FACING_RAD) * measurement.triangulation
     along_m = _ALONG_SIGHT_M + (_ACROSS_SIGHT_M - _ALONG_SIGHT_M) * measurement.triangulation
     whitening = np.empty((6, 3, 3))
     whitening[POSITIONS] = ((_IDENTITY - along) / _ACROSS_SIGHT_M + along / along_m) * robustness[:, None, None]
-    whitening[DIRECTIONS] = _IDENTITY / np.array([_FACING_RAD, _FACING_RAD, up_rad])[:, None, None]
+    whitening[DIRECTIONS] = _IDENTITY / np.array([facing_rad, facing_rad, up_rad])[:, None, None]
     return whitening
 
 

@@ -40,6 +40,8 @@ _ANKLE_POINTS = inputs.sided("ankle")
 _WRIST_POINTS = inputs.sided("wrist")
 _WEIGHT_WITHOUT_FEET = 0.05  # of a measurement of height in which the legs are only guessed
 _TRIANGULATED = 0.5  # from here on, the body is better than the rays of any one camera
+_OF_MEASURED_PLACE = 0.75  # the fraction of the way that triangulated feet go there, from under the head
+_HORIZONTAL = np.array([1.0, 0, 1])
 _NO_DEVICES = np.zeros(inputs.DEVICES_SHAPE)
 
 
@@ -132,7 +134,7 @@ class Fusion:
         floor_m = self._floor_m
         devices = devices._replace(positions=devices.positions - (0, floor_m, 0))
         if estimate is not None and self.alignment.is_settled:
-            goal = self._goal_by_camera(estimate, devices, pose.offsets, given_height_m, elapsed_s)
+            goal = self._goal_by_camera(estimate, devices, pose.offsets, scale, given_height_m, elapsed_s)
         else:
             goal = self._goal_by_headset(devices, pose.offsets, given_height_m, elapsed_s)
         if self._cross_fade:
@@ -182,7 +184,13 @@ class Fusion:
         return WristGaps(norm(by_camera - by_devices)[:, 0], is_visible & self.alignment.is_settled)
 
     def _goal_by_camera(
-        self, estimate: Estimate, devices: DevicePoses, offsets: Array, given_height_m: float | None, elapsed_s: float
+        self,
+        estimate: Estimate,
+        devices: DevicePoses,
+        offsets: Array,
+        scale: float,
+        given_height_m: float | None,
+        elapsed_s: float,
     ) -> BodyGoal:
         if self._headset_only and self._last_pose:
             self._cross_fade = CrossFade(self._last_pose)
@@ -203,6 +211,11 @@ class Fusion:
         self._measure_height(offsets, devices.positions[HEAD, 1].item(), clearance_m, given_height_m, evidence_s)
 
         ankles = joints[_ANKLES] - (0, clearance_m * (1 if clearance_m < 0 else on_floor), 0)
+        if self._triangulation:
+            # Several cameras know where the feet stand, without the errors of the whole body up to the head.
+            extrinsics = self.alignment.extrinsics
+            root = extrinsics.camera_position + extrinsics.headset_from_camera @ estimate.body.root * scale
+            ankles += (root - joints[0]) * _HORIZONTAL * (_OF_MEASURED_PLACE * self._triangulation)
         ankles = self._ankle_correction.move_ankles(ankles, rays, elapsed_s)
         ankles = foot_locking.lock(
             self._feet, ankles[None], (contacts * sees_feet)[None], np.array([[elapsed_s]]), self._triangulation

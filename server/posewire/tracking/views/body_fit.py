@@ -1,8 +1,8 @@
 """Fit one body to the rays of several cameras.
 
 The prior is the mean of the cameras' lifted bodies, each bone weighed by how well it is seen, with most of the last
-frame's correction. One Gauss-Newton step of `body_model` then draws the joints towards their rays. If it leaves some far
-off, it is solved again with less weight on those, so that a stray keypoint is left out.
+frame's correction. One Gauss-Newton step of `body_model` then draws the joints towards their rays. If it leaves some
+far off, it is solved again with less weight on those, so that a stray keypoint is left out.
 """
 
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from posewire.tracking.views import body_model as model
-from posewire.tracking.views import sightings
-from posewire.tracking.views.body_model import PROPORTIONS, ROOT, TURNS, Body
+from posewire.tracking.views import joint_rays
+from posewire.tracking.views.body_model import PROPORTIONS, ROOT, ROTATIONS, Body
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, apply, dot, unit
 from posewire_protocol.rotations import matrix_from_xyzw, xyzw_from_matrix
 
 # Standard deviations.
-_RAY_M = 0.018
+_RAY_M = 0.022
 _RAY_M_PER_S = 0.15  # is added for a ray's age
 _ROOT_M = 0.1
 _PROPORTION = 0.03
@@ -31,7 +31,7 @@ _UNSEEN_WEIGHT = 0.05  # of a lifted bone whose end is out of view
 
 _PRIOR = np.empty(model.UNKNOWNS)
 _PRIOR[ROOT] = _ROOT_M
-_PRIOR[TURNS] = np.repeat([deviation for _, deviation in model.PARTS], 3)
+_PRIOR[ROTATIONS] = np.repeat([deviation for _, deviation in model.PARTS], 3)
 _PRIOR[PROPORTIONS] = _PROPORTION
 _PRIOR_INFORMATION = np.diag(1 / _PRIOR**2)
 _MEMORY_S = np.full(model.UNKNOWNS, _CORRECTION_MEMORY_S)
@@ -40,10 +40,10 @@ _IDENTITY = np.eye(3)
 
 
 def _shown_by() -> Array:
-    """(22, 13): which sighted joints show each joint's rotation. They are the nearest beyond it, or else before it."""
+    """(22, 13): which measured joints show each joint's rotation. They are the nearest beyond it, or else before it."""
     chains = skeleton.ancestry()
-    steps = np.abs(chains[:, None] - chains[sightings.JOINTS]).sum(2)
-    is_beyond = (chains[sightings.JOINTS].T > 0) & (steps > 0)
+    steps = np.abs(chains[:, None] - chains[joint_rays.JOINTS]).sum(2)
+    is_beyond = (chains[joint_rays.JOINTS].T > 0) & (steps > 0)
     steps = np.where(is_beyond.any(1, keepdims=True) & ~is_beyond, np.inf, steps)
     is_nearest = steps == steps.min(1, keepdims=True)
     return is_nearest / is_nearest.sum(1, keepdims=True)
@@ -69,7 +69,7 @@ class BodyFit:
         self._correction = np.zeros(model.UNKNOWNS)  # from the lifted bodies to the last fitted one
 
     def change_frame(self, rotation: Array) -> None:
-        self._correction[: TURNS.stop] = (self._correction[: TURNS.stop].reshape(-1, 3) @ rotation.T).ravel()
+        self._correction[: ROTATIONS.stop] = (self._correction[: ROTATIONS.stop].reshape(-1, 3) @ rotation.T).ravel()
 
     def fit(
         self, evidence: Sequence[Evidence], root: Array, proportions: Array, strength: float, elapsed_s: float
@@ -110,7 +110,7 @@ def _solve(jacobian: Array, across: Array, misses: Array, weights: Array) -> Arr
 
 def _mean_rotations(evidence: Sequence[Evidence]) -> Array:
     xyzw = xyzw_from_matrix(np.array([own.rotations for own in evidence]))
-    seen = np.array([own.weights for own in evidence]) @ _SHOWN_BY.T + _UNSEEN_WEIGHT
+    visibility = np.array([own.weights for own in evidence]) @ _SHOWN_BY.T + _UNSEEN_WEIGHT
     trusts = np.array([[own.trust * own.freshness] for own in evidence])
-    weights = np.copysign((seen * trusts)[..., None], dot(xyzw, xyzw[0]))  # q and -q are the same rotation
+    weights = np.copysign((visibility * trusts)[..., None], dot(xyzw, xyzw[0]))  # q and -q are the same rotation
     return matrix_from_xyzw(unit((xyzw * weights).sum(0)))

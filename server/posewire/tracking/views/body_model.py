@@ -1,4 +1,4 @@
-"""How the sighted joints move when a body is changed a little.
+"""How the measured joints move when a body is changed a little.
 
 A change is a shift of the root, a rotation vector for each of PARTS, and an amount for each proportion. A part turns
 its bones about their own starts, and carries the bones beyond them along unturned. Parts overlap, so that a trunk, or
@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from posewire.tracking.views import sightings
+from posewire.tracking.views import joint_rays
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, apply, cross
 from posewire_protocol.rotations import matrix_from_rotvec
@@ -33,14 +33,14 @@ PARTS = _TRUNK_PARTS + tuple(
 )
 
 ROOT = slice(0, 3)
-TURNS = slice(3, 3 + 3 * len(PARTS))
-PROPORTIONS = slice(TURNS.stop, TURNS.stop + len(skeleton.PROPORTIONS))
+ROTATIONS = slice(3, 3 + 3 * len(PARTS))
+PROPORTIONS = slice(ROTATIONS.stop, ROTATIONS.stop + len(skeleton.PROPORTIONS))
 UNKNOWNS = PROPORTIONS.stop
 
-_TURNED_BY = np.array([[joint in joints for joints, _ in PARTS] for joint in skeleton.JOINTS], float)  # (22, parts)
+_ROTATED_BY = np.array([[joint in joints for joints, _ in PARTS] for joint in skeleton.JOINTS], float)  # (22, parts)
 _PARENTS = np.maximum(skeleton.PARENTS, 0)
-_CHAINS = skeleton.ancestry()[sightings.JOINTS].astype(float)  # (13, 22) the bones between the root and each joint
-_LEVERS = _CHAINS[:, None] * _TURNED_BY[_PARENTS].T  # (13, parts, 22)
+_CHAINS = skeleton.ancestry()[joint_rays.JOINTS].astype(float)  # (13, 22) the bones between the root and each joint
+_LEVERS = _CHAINS[:, None] * _ROTATED_BY[_PARENTS].T  # (13, parts, 22)
 _STRETCHES = _CHAINS[:, None] * np.eye(len(skeleton.PROPORTIONS))[skeleton.PROPORTION_OF].T  # (13, 9, 22)
 _SKEW = cross(np.eye(3)[None], np.eye(3)[:, None]).reshape(3, 9)  # a lever times this: how it moves with each axis
 
@@ -51,12 +51,12 @@ class Body(NamedTuple):
     proportions: Array  # (9,)
 
     def changed_by(self, change: Array) -> Self:
-        turns = matrix_from_rotvec(_TURNED_BY @ change[TURNS].reshape(-1, 3))
-        return type(self)(self.root + change[ROOT], turns @ self.rotations, self.proportions + change[PROPORTIONS])
+        changes = matrix_from_rotvec(_ROTATED_BY @ change[ROTATIONS].reshape(-1, 3))
+        return type(self)(self.root + change[ROOT], changes @ self.rotations, self.proportions + change[PROPORTIONS])
 
 
 def predict(body: Body) -> Array:
-    """The sighted joints (13, 3)."""
+    """The measured joints (13, 3)."""
     return body.root + _CHAINS @ apply(body.rotations[_PARENTS], skeleton.offsets_for(body.proportions))
 
 
@@ -66,6 +66,6 @@ def jacobian(body: Body) -> Array:
     levers = _LEVERS @ (standard_bones * body.proportions[skeleton.PROPORTION_OF, None])
     derivative = np.empty((len(levers), UNKNOWNS, 3))
     derivative[:, ROOT] = np.eye(3)
-    derivative[:, TURNS] = (levers @ _SKEW).reshape(len(levers), -1, 3)
+    derivative[:, ROTATIONS] = (levers @ _SKEW).reshape(len(levers), -1, 3)
     derivative[:, PROPORTIONS] = _STRETCHES @ standard_bones
     return derivative.swapaxes(1, 2)

@@ -12,15 +12,15 @@ import numpy as np
 
 from posewire.tracking.views import bundle_model as model
 from posewire.tracking.views.bundle_model import CENTRE, CLOCK, UNKNOWNS, ZOOM
+from posewire.tracking.views.joint_rays import RayHistory
 from posewire.tracking.views.placement import Placement
-from posewire.tracking.views.sightings import SightingHistory
 from posewire_protocol.arrays import Array, apply, cross
 
 # Standard deviations.
 _ACROSS_M = 0.02
-_DEPTH_M = 0.12  # of a joint from the centre. The lifter is better than this, but errs alike in many frames
+_DEPTH_M = 0.24  # of a joint from the centre. The lifter is better than this, but errs alike in many frames
 _CENTRE_ACROSS_M = 0.05
-_CENTRE_DEPTH_M = 0.2
+_CENTRE_DEPTH_M = 0.4
 _ZOOM = 0.25  # of the logarithm of a guessed focal length
 _OUTLIER = 2.5  # the scale of the Cauchy loss, in standard deviations
 
@@ -37,7 +37,7 @@ _DEVIATIONS_M = np.array(
 
 
 class BundleCamera(NamedTuple):
-    history: SightingHistory
+    history: RayHistory
     placement: Placement
     zoom: float | None  # its focal length over the guess that it came with, or None if that was no guess
 
@@ -49,23 +49,23 @@ class Adjustment(NamedTuple):
 
 def adjust(cameras: Sequence[BundleCamera], moments: Array, gain: float = 1.0) -> list[Adjustment]:
     """Go `gain` of one step. `moments` are on the rig's clock. The first camera's rotation and clock are held."""
-    seen, velocities, weights = _sample(cameras, moments)
+    measured, velocities, weights = _sample(cameras, moments)
     rotations = np.array([camera.placement.rotation for camera in cameras])[:, None]
     positions = np.array([camera.placement.position for camera in cameras])[:, None, None]
     whitening = np.sqrt(weights)[..., None] / _DEVIATIONS_M
-    points = (_triangulate(seen, whitening, rotations, positions) - positions) @ rotations
-    np.minimum(points[..., 2], seen[..., 2] / 4, out=points[..., 2])  # none may be behind a camera
+    points = (_triangulate(measured, whitening, rotations, positions) - positions) @ rotations
+    np.minimum(points[..., 2], measured[..., 2] / 4, out=points[..., 2])  # none may be behind a camera
 
-    misses = model.residual(seen, points) * whitening
+    misses = model.residual(measured, points) * whitening
     robustness = 1 / np.sqrt(1 + np.vecdot(misses, misses)[..., None] / _OUTLIER**2)
     whitening = (whitening * robustness)[..., None]
-    by_point = _rotated_rows(model.by_point(seen, points) * whitening, rotations)
-    by_camera = model.by_camera(seen, velocities, points) * whitening
+    by_point = _rotated_rows(model.by_point(measured, points) * whitening, rotations)
+    by_camera = model.by_camera(measured, velocities, points) * whitening
     information, gradient, centre_by_camera = _eliminate_points(by_point, by_camera, misses * robustness)
 
-    share = min(np.ptp(moments).item() / _INDEPENDENT_S + 1, len(moments)) / len(moments)
+    fraction = min(np.ptp(moments).item() / _INDEPENDENT_S + 1, len(moments)) / len(moments)
     prior, pull = _prior(cameras)
-    change = np.linalg.solve(information * share + np.diag(prior), gradient * share + pull).reshape(-1, UNKNOWNS)
+    change = np.linalg.solve(information * fraction + np.diag(prior), gradient * fraction + pull).reshape(-1, UNKNOWNS)
     change *= gain / max(1, np.abs(change / _LARGEST_STEP).max())
 
     # The whole rig is moved back by as much as the step would move the person.
@@ -79,7 +79,7 @@ def adjust(cameras: Sequence[BundleCamera], moments: Array, gain: float = 1.0) -
 
 
 def _sample(cameras: Sequence[BundleCamera], moments: Array) -> tuple[Array, Array, Array]:
-    """Sightings and their velocities (cameras, moments, 14, 3), and weights (cameras, moments, 14)."""
+    """Measured joints and their velocities (cameras, moments, 14, 3), and weights (cameras, moments, 14)."""
     around = (moments + np.array([[0], [-0.5], [0.5]]) * _VELOCITY_SPAN_S).ravel()
     samples = [camera.history.at(around - camera.placement.clock_s) for camera in cameras]
     shape = (len(cameras), 3, len(moments), -1)
@@ -89,17 +89,17 @@ def _sample(cameras: Sequence[BundleCamera], moments: Array) -> tuple[Array, Arr
     return joints[:, 0], (joints[:, 2] - joints[:, 1]) / _VELOCITY_SPAN_S, weights
 
 
-def _triangulate(seen: Array, whitening: Array, rotations: Array, positions: Array) -> Array:
+def _triangulate(measured: Array, whitening: Array, rotations: Array, positions: Array) -> Array:
     """The points (moments, 14, 3) in the rig, by weighted least squares: the centres first, and then the joints."""
-    rows = _rotated_rows(model.by_point(seen, seen) * (whitening[..., None] + 1e-3), rotations)
+    rows = _rotated_rows(model.by_point(measured, measured) * (whitening[..., None] + 1e-3), rotations)
     information = rows.swapaxes(-1, -2).copy() @ rows
     covariance = _inverse(information.sum(0))
 
-    def meet(sighted: Array) -> Array:
-        return apply(covariance, apply(information, sighted @ rotations.swapaxes(-1, -2) + positions).sum(0))
+    def meet(points: Array) -> Array:
+        return apply(covariance, apply(information, points @ rotations.swapaxes(-1, -2) + positions).sum(0))
 
-    centres = (meet(seen)[:, CENTRE:] - positions) @ rotations
-    deeper = seen * (1 + (centres[..., 2:] - seen[..., CENTRE:, 2:]) / seen[..., 2:])
+    centres = (meet(measured)[:, CENTRE:] - positions) @ rotations
+    deeper = measured * (1 + (centres[..., 2:] - measured[..., CENTRE:, 2:]) / measured[..., 2:])
     return meet(deeper)
 
 

@@ -8,7 +8,7 @@ from posewire.tracking.views import agreement, bundle, matching
 from posewire.tracking.views.agreement import Agreement
 from posewire.tracking.views.bundle import BundleCamera
 from posewire.tracking.views.placement import Placement
-from posewire.tracking.views.view import View
+from posewire.tracking.views.rig_camera import RigCamera
 from posewire_protocol.arrays import Array, norm
 
 ARRIVAL_ERROR_S = 0.6  # two frames that arrive together were taken within this of each other
@@ -17,9 +17,10 @@ _SEARCH_SPAN_S = 2.5
 _COMPLAIN_EVERY_S = 3.0
 _LEAST_OVERLAP_S = 0.4
 _LEAST_STILL_S = 1.0  # a person must keep still for this long before their one pose is used instead of movement
-_LEAST_CORRELATION = 0.55
-_LEAST_SHARE = 0.7  # of joints that agree, for a camera to be accepted
-_LEAST_STILL_SHARE = 0.85
+_LEAST_CORRELATION = 0.45
+_LEAST_FRACTION = 0.7  # of joints that agree, for a camera to be accepted
+_CLEAR_CORRELATION = 0.6
+_LEAST_UNCLEAR_FRACTION = 0.88  # without that, since a stranger's pose may be much the same
 _FIRST_STEPS = 2  # of bundle adjustment, before a match is judged
 _FIRST_MOMENTS = 14
 
@@ -56,7 +57,7 @@ class Search:
         self._complained_at_s = self.refused_s
         return True
 
-    def step(self, view: View, leader: View, expected_s: float, within_s: float) -> bool:
+    def step(self, view: RigCamera, leader: RigCamera, expected_s: float, within_s: float) -> bool:
         """Call with each of its frames. `expected_s` is the leader's time less its own. Returns if it is placed."""
         self._since_s += view.elapsed_s
         if self._since_s < self._PAUSES_S[self.is_refused]:
@@ -72,7 +73,7 @@ class Search:
         return False
 
 
-def _try(view: View, leader: View, match: matching.Match) -> bool:
+def _try(view: RigCamera, leader: RigCamera, match: matching.RoughPlacement) -> bool:
     """Refine a match, and place the camera if the two then agree."""
     assert leader.placement
     if match.is_mirrored:
@@ -92,13 +93,14 @@ def _try(view: View, leader: View, match: matching.Match) -> bool:
     if not known.any():
         return False
     usual_gap = comparison.gap[known].mean(0)
-    share = (comparison.share * comparison.is_in_place(usual_gap))[known].mean().item()
-    if share < (_LEAST_STILL_SHARE if match.is_still else _LEAST_SHARE):
+    fraction = (comparison.fraction * comparison.is_in_place(usual_gap))[known].mean().item()
+    is_clear = match.correlation > _CLEAR_CORRELATION and not match.is_still
+    if fraction < (_LEAST_FRACTION if is_clear else _LEAST_UNCLEAR_FRACTION):
         return False
     if match.is_mirrored:
         view.mirror()
     view.placement = found.seen_from(Placement().seen_from(leader.placement))
-    view.agreement = Agreement(share)
+    view.agreement = Agreement(fraction)
     return True
 
 
@@ -110,7 +112,7 @@ class Refinement:
         self._wait_s = _WINDOW_S if is_settled else 0.0  # until the cameras' histories say more than is known
         self._since_s = 0.0
 
-    def step(self, views: Sequence[View], elapsed_s: float, may_zoom: bool) -> None:
+    def step(self, views: Sequence[RigCamera], elapsed_s: float, may_zoom: bool) -> None:
         """The leading camera comes first."""
         self._age_s += elapsed_s
         self._since_s += elapsed_s
@@ -121,9 +123,9 @@ class Refinement:
             refine(views, may_zoom, is_settled=self._age_s > _SETTLED_AFTER_S)
 
 
-def refine(views: Sequence[View], may_zoom: bool, is_settled: bool) -> None:
+def refine(views: Sequence[RigCamera], may_zoom: bool, is_settled: bool) -> None:
     cameras = [
-        BundleCamera(view.history, view.placement, view.lens.zoom if may_zoom and view.is_focal_guessed else None)
+        BundleCamera(view.history, view.placement, view.correction.zoom if may_zoom and view.is_focal_guessed else None)
         for view in views
         if view.placement
     ]

@@ -10,9 +10,9 @@ from posewire.tracking.person import Person
 from posewire.tracking.pose import Pose
 from posewire.tracking.views.placement import Placement
 from posewire.tracking.views.rig import Rig
+from posewire.tracking.views.rig_camera import RigCamera
 from posewire.tracking.views.shared_body import sine_between
 from posewire.tracking.views.status import CameraRole, CameraStatus
-from posewire.tracking.views.view import View
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
 from posewire_protocol.rotations import xyzw_from_matrix
@@ -87,20 +87,22 @@ class Cameras:
         focal_px = observations.focal_px[row].item() or None
         return [CameraStatus(self.only, state, True, position=position, rotation=rotation, focal_px=focal_px)]
 
-    def _status(self, rig: Rig, view: View) -> CameraStatus:
+    def _status(self, rig: Rig, view: RigCamera) -> CameraStatus:
         leader = rig.lead.leader
         is_leading = view is leader
-        focal_px = view.frame.focal_px.item() * view.lens.zoom if view.frame else None
+        focal_px = view.frame.focal_px.item() * view.correction.zoom if view.frame else None
         state = _role(rig, view)
         if view.placement is None or leader.placement is None:
-            return CameraStatus(view.name, state, is_leading, view.lens.is_mirrored, focal_px=focal_px)
+            return CameraStatus(view.name, state, is_leading, view.correction.is_mirrored, focal_px=focal_px)
 
         position, rotation = self._in_pose_space(view.placement.seen_from(rig.body.frame), rig.newest_pose)
         partners = [other for other in (leader, *rig.lead.followers()) if other is not view and other.trust]
         agreement = benefit = None
         if leader.estimate and any(rig.lead.followers()):
             agreement = (
-                max(other.agreement.share for other in rig.lead.followers()) if is_leading else view.agreement.share
+                max(other.agreement.fraction for other in rig.lead.followers())
+                if is_leading
+                else view.agreement.fraction
             )
             person = leader.placement.to_rig(leader.estimate.body.root[0])
             sight = person - view.placement.position
@@ -111,7 +113,7 @@ class Cameras:
             view.name,
             state,
             is_leading,
-            view.lens.is_mirrored,
+            view.correction.is_mirrored,
             agreement,
             position,
             rotation,
@@ -138,7 +140,7 @@ class Cameras:
         return position, xyzw_from_matrix(rotation @ placement.rotation)
 
 
-def _role(rig: Rig, view: View) -> CameraRole:
+def _role(rig: Rig, view: RigCamera) -> CameraRole:
     if view is rig.lead.leader:
         is_silent = any(other.leader_silent_s > _SILENT_AFTER_S for other in rig.lead.views.values())
     else:

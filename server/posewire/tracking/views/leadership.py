@@ -10,28 +10,31 @@ from posewire.tracking.timing import approach
 from posewire.tracking.views.agreement import Agreement
 from posewire.tracking.views.calibration import Search
 from posewire.tracking.views.placement import Placement
-from posewire.tracking.views.view import View
+from posewire.tracking.views.rig_camera import RigCamera
 
-_STALE_S = 0.45  # a camera's sightings are not current when the newest pose is this much later
+_STALE_S = 0.45  # a camera's rays are not current when the newest pose is this much later
 _OVERDUE_INTERVALS = 1.6  # the leader is passed by a frame that is newer than its own by this many of its intervals
 _AHEAD_MEMORY_S = 0.3
 _QUICKER_BY_S = 0.005  # beyond what the phase between two cameras' frames explains
 _GIVE_UP_S = 0.3  # on a leader that sees nobody
-_GIVE_UP_FOR_STRANGER_S = 3.0  # and for a camera that has been seen to follow somebody else
-_ELDER_RETURNS_S = 3.0  # of disagreement, after which the camera that joined first has its way
+_START_AGAIN_S = 1.0  # of that, before a camera with no place takes over: it moves the body, and WiFi stalls
+_GIVE_UP_FOR_STRANGER_S = 3.0  # the same for a camera that has been seen to follow somebody else
+_ELDER_REROTATIONS_S = 3.0  # of disagreement, after which the camera that joined first has its way
 _KNOCK_M = 0.03  # a jolt of the leader's that is this large, and twice the other camera's, puts the blame on it
-_KNOCK_SPAN_S = 0.7
+_KNOCK_FRAMES = 20
+_HARD_KNOCK_M = 0.08  # and this one does at once, beyond what a body can do between two frames
+_MOST_ACCELERATION_M_S2 = 30.0
 
 
 class Leadership:
-    def __init__(self, first: View, *, is_recording: bool) -> None:
+    def __init__(self, first: RigCamera, *, is_recording: bool) -> None:
         self.views = {first.name: first}  # in order of joining
-        self.searches: dict[View, Search] = {}  # for those that have no place
+        self.searches: dict[RigCamera, Search] = {}  # for those that have no place
         self.leader = first
         first.placement = Placement()
         first.trust = 1.0
         self._preferred = first if is_recording else None
-        self._leaving: list[View] = []  # they are kept while they fade out
+        self._leaving: list[RigCamera] = []  # they are kept while they fade out
         self._moment: float | None = None  # of the newest pose from the cameras, on the rig's clock
         self._is_new_rig = False  # since that pose
 
@@ -45,29 +48,29 @@ class Leadership:
     def is_alone(self) -> bool:
         return len(self.views) == 1 and not self.leader.has_left and not self._leaving
 
-    def followers(self) -> list[View]:
+    def followers(self) -> list[RigCamera]:
         """The cameras that have a place and a past, other than the leader."""
         views = (*self.views.values(), *self._leaving)
         return [view for view in views if view is not self.leader and view.placement and len(view.history)]
 
-    def agreeing(self) -> list[View]:
+    def agreeing(self) -> list[RigCamera]:
         return [view for view in self.followers() if view.agreement.is_good and self.is_current(view)]
 
-    def is_current(self, view: View) -> bool:
+    def is_current(self, view: RigCamera) -> bool:
         """Whether a follower has seen the person lately."""
         assert view.placement
         is_recent = self._moment is None or self._moment - view.history.times[-1] - view.placement.clock_s < _STALE_S
         return is_recent and not view.has_left
 
-    def is_leader_blind_to(self, view: View) -> bool:
+    def is_leader_blind_to(self, view: RigCamera) -> bool:
         return view.leader_blind_s > _GIVE_UP_S + self.leader.interval_s
 
-    def is_nobody_seen(self, view: View) -> bool:
+    def is_nobody_seen(self, view: RigCamera) -> bool:
         """Whether a frame with nobody in it speaks for the whole rig."""
         is_leader_gone = self.leader.has_left or view.leader_silent_s > _GIVE_UP_S + self.leader.interval_s
         return (view is self.leader or is_leader_gone) and not self._has_heir()
 
-    def join(self, view: View) -> None:
+    def join(self, view: RigCamera) -> None:
         self.views[view.name] = view
         self.searches[view] = Search()
 
@@ -79,7 +82,7 @@ class Leadership:
         if view.placement:
             self._leaving.append(view)
 
-    def note_arrival(self, view: View, frame: Observations) -> None:
+    def note_arrival(self, view: RigCamera, frame: Observations) -> None:
         if view.advance(frame):
             self.displace(view)
         if view is self.leader:
@@ -101,7 +104,7 @@ class Leadership:
             view.leader_blind_s = 0.0
         return is_new_rig, gap_s
 
-    def is_taken_by(self, view: View, has_pose: bool) -> bool:
+    def is_taken_by(self, view: RigCamera, has_pose: bool) -> bool:
         """Whether this camera's newest frame, in which somebody was found, is to make a pose."""
         if view is self.leader:  # time does not go back for a late camera that has just taken over
             return self._moment is None or view.moment > self._moment or not self.followers()
@@ -119,17 +122,22 @@ class Leadership:
         """Once the followers have been compared with the leader's newest frame."""
         leader = self.leader
         current = [view for view in self.followers() if self.is_current(view)]
+        heirs = [view for view in current if view.trust == 1]
+        if heirs and leader.history.jolt_m(frames=3) > _HARD_KNOCK_M + _MOST_ACCELERATION_M_S2 * leader.elapsed_s**2:
+            self._hand_over(heirs[0])  # no other camera has a frame that is new enough to show it yet
+            leader.agreement.note_knock(*leader.history.times[-2:].tolist())
+            return
         disagreeing = [view for view in current if not view.agreement.is_good]
         for view in disagreeing:
             is_outvoted = len(disagreeing) == len(current) > 1 and view.agreement.is_lost
-            jolt_m = leader.history.jolt_m(_KNOCK_SPAN_S)
-            if is_outvoted or jolt_m > max(_KNOCK_M, 2 * view.history.jolt_m(_KNOCK_SPAN_S)):
+            jolt_m = leader.history.jolt_m(_KNOCK_FRAMES)
+            if is_outvoted or jolt_m > max(_KNOCK_M, 2 * view.history.jolt_m(_KNOCK_FRAMES)):
                 self._hand_over(view)
                 return
             if view.agreement.is_lost:
                 self.displace(view)
 
-    def displace(self, view: View) -> None:
+    def displace(self, view: RigCamera) -> None:
         """A camera's place is void. If it leads and no other can, the rig starts again from it."""
         if view is self.leader:
             heirs = [other for other in self.agreeing() if other.trust]
@@ -145,7 +153,7 @@ class Leadership:
         """Whether a follower that sees the person is about to take over."""
         return any(view.sees and view.silent_s < _GIVE_UP_S for view in self.agreeing())
 
-    def _should_take_over(self, view: View, ahead_s: float) -> bool:
+    def _should_take_over(self, view: RigCamera, ahead_s: float) -> bool:
         """For a frame that is `ahead_s` newer than the newest pose."""
         view.ahead_s = approach(view.ahead_s, ahead_s, view.elapsed_s, _AHEAD_MEMORY_S)
         if ahead_s <= 0:
@@ -157,7 +165,7 @@ class Leadership:
         is_better = view is self._preferred if self._preferred else is_quicker
         return is_better and view.agreement.is_good and view.trust == 1
 
-    def _should_start_again(self, view: View, has_pose: bool) -> bool:
+    def _should_start_again(self, view: RigCamera, has_pose: bool) -> bool:
         """For a camera with no place."""
         search = self.searches[view]
         if self._has_heir() and view.leader_blind_s < _GIVE_UP_FOR_STRANGER_S:
@@ -165,11 +173,11 @@ class Leadership:
         if self.leader.has_left or (self.leader.frame is not None and not has_pose):
             return True
         is_elder = next(other for other in self.views.values() if other in (view, self.leader)) is view
-        if is_elder and search.refused_s > _ELDER_RETURNS_S:
+        if is_elder and search.refused_s > _ELDER_REROTATIONS_S:
             return True
-        return view.leader_blind_s > _GIVE_UP_FOR_STRANGER_S if search.is_refused else self.is_leader_blind_to(view)
+        return view.leader_blind_s > (_GIVE_UP_FOR_STRANGER_S if search.is_refused else _START_AGAIN_S)
 
-    def _hand_over(self, view: View) -> None:
+    def _hand_over(self, view: RigCamera) -> None:
         """To a camera that has a place."""
         old = self.leader
         if old.frame and view.frame:
@@ -184,7 +192,7 @@ class Leadership:
             other.ahead_s = other.leader_silent_s = other.leader_blind_s = 0.0
         old.agreement = old_agreement
 
-    def _start_again(self, view: View) -> None:
+    def _start_again(self, view: RigCamera) -> None:
         for other in self.views.values():
             if other is not view and other.placement:
                 other.lose_place()

@@ -1,7 +1,7 @@
 """A person's cameras, while there are several, and the way of a frame through them.
 
-One camera leads, as `leadership` decides. Each of its frames makes a pose at once, from whatever the others have sent so
-far and still agrees. The others' frames pay for calibration, and are answered with the newest pose again.
+One camera leads, as `leadership` decides. Each of its frames makes a pose at once, from whatever the others have sent
+so far and still agrees. The others' frames pay for calibration, and are answered with the newest pose again.
 """
 
 from dataclasses import replace
@@ -20,8 +20,8 @@ from posewire.tracking.views import agreement, sides
 from posewire.tracking.views.calibration import ARRIVAL_ERROR_S, Refinement
 from posewire.tracking.views.leadership import Leadership
 from posewire.tracking.views.placement import Placement
+from posewire.tracking.views.rig_camera import PictureCorrection, RigCamera
 from posewire.tracking.views.shared_body import SharedBody
-from posewire.tracking.views.view import Lens, View
 from posewire_protocol.arrays import norm, unit
 
 _FADE_IN_S = 0.5  # of a camera's trust
@@ -39,7 +39,7 @@ class Rig:
     def __init__(self, person: Person, first: str, *, shared_clock_error_s: float | None = None) -> None:
         self.person = person
         self.newest_pose = person.pose
-        view = View(first, person.lifter, person.camera, person.memory)
+        view = RigCamera(first, person.lifter, person.camera, person.memory)
         self.lead = Leadership(view, is_recording=shared_clock_error_s is not None)
         self.body = SharedBody(person, self.lead.frame)
         self._shared_clock_error_s = shared_clock_error_s
@@ -47,9 +47,9 @@ class Rig:
 
     def join(self, name: str) -> None:
         lifter = self.person.lifter
-        self.lead.join(View(name, lifter, CameraState.new(1), lifter.new_memory()))
+        self.lead.join(RigCamera(name, lifter, CameraState.new(1), lifter.new_memory()))
 
-    def place(self, view: View, placement: Placement) -> None:
+    def place(self, view: RigCamera, placement: Placement) -> None:
         """Trust a camera from its first frame on, since an earlier pass over the same recording found it."""
         view.placement = placement
         view.trust = 1.0
@@ -57,7 +57,7 @@ class Rig:
         self._refinement = Refinement(is_settled=True)
 
     def track(self, name: str, frame: Observations, lifted: Estimate | None = None) -> Pose:
-        """One camera's one frame. If it has been `lifted` already, its lens has been corrected for too."""
+        """One camera's one frame. If it has been `lifted` already, its picture has been corrected too."""
         view = self.lead.views[name]
         self.lead.note_arrival(view, frame)
         if view.headset_shift_s:
@@ -66,7 +66,7 @@ class Rig:
             return self._track_unseen(view, frame)
 
         leads = self.lead.is_taken_by(view, has_pose=self.person.pose.tracked)
-        observation = frame if lifted else self._with_true_sides(view, view.lens.correct(frame))
+        observation = frame if lifted else self._with_true_sides(view, view.correction.correct(frame))
         points = observation.points
         if leads or lifted or not view.trust or not view.keep_unlifted(points):
             estimate = self._lift(view, observation, lifted, leads)
@@ -74,7 +74,7 @@ class Rig:
                 return self._track_unseen(view, frame)
             points = estimate.points
         view.sees = True
-        keypoints = view.lens.in_pixels(observation, points)
+        keypoints = view.correction.in_pixels(frame, points)
 
         if leads and view is self.lead.leader:
             self._check_others()
@@ -87,7 +87,11 @@ class Rig:
     def dissolve(self) -> bool:
         """Give the person back to the plain way, if one camera is left and its frames need no correction."""
         view = self.lead.leader
-        if not self.lead.is_alone or view.lens != Lens() or view.headset_shift_s:
+        if (
+            not self.lead.is_alone
+            or view.correction != PictureCorrection()
+            or (self.person.fusion and view.headset_shift_s)
+        ):
             return False
         camera = self.person.camera
         camera.last_frame = view.camera.last_frame
@@ -99,14 +103,14 @@ class Rig:
         self.person.memory = view.memory
         return True
 
-    def _track_unseen(self, view: View, frame: Observations) -> Pose:
+    def _track_unseen(self, view: RigCamera, frame: Observations) -> Pose:
         if self.lead.is_nobody_seen(view):
             self.newest_pose = pipeline.track_unseen(self.person, frame)
             return self.newest_pose
         return replace(self.newest_pose, t=view.t, keypoints=None, seen=False, is_repeat=True)
 
-    def _with_true_sides(self, view: View, observation: Observations) -> Observations:
-        """Both the last body and another camera's own must say that they are swapped, lest a mistake feed on itself."""
+    def _with_true_sides(self, view: RigCamera, observation: Observations) -> Observations:
+        """The last body and another camera, by its own sides, must both find a swap, lest a mistake feed on itself."""
         view.swapped_groups = np.zeros(2, bool)
         if self.body.joints is None or view.placement is None or not view.trust:
             return observation
@@ -117,10 +121,11 @@ class Rig:
             if other is not view and other.placement and other.trust and len(other.history):
                 joints = other.history.at(np.array([view.moment - other.placement.clock_s])).joints[0]
                 joints = view.placement.from_rig(other.placement.to_rig(joints))
-                view.swapped_groups |= groups & sides.swapped_groups(observation.points[0], joints)
+                is_confirmed = sides.swapped_groups(observation.points[0], joints) & ~other.swapped_groups
+                view.swapped_groups |= groups & is_confirmed
         return replace(observation, points=sides.swap_back(observation.points, view.swapped_groups[None]))
 
-    def _lift(self, view: View, observation: Observations, lifted: Estimate | None, leads: bool) -> Estimate:
+    def _lift(self, view: RigCamera, observation: Observations, lifted: Estimate | None, leads: bool) -> Estimate:
         devices = _NO_DEVICES
         if leads:
             self.body.move_to(self.lead.frame)
@@ -151,7 +156,7 @@ class Rig:
                 view.agreement.update(comparison, t.item(), leader.elapsed_s)
         self.lead.settle_disagreements()
 
-    def _pose(self, leader: View, observation: Observations) -> Pose:
+    def _pose(self, leader: RigCamera, observation: Observations) -> Pose:
         assert leader.estimate
         followers = self.lead.followers()
         for view in followers:
@@ -172,7 +177,7 @@ class Rig:
             self.body.start_again(self.lead.frame)
         return self.body.pose(observation, step, leader, trusted)
 
-    def _calibrate(self, view: View, may_zoom: bool) -> None:
+    def _calibrate(self, view: RigCamera, may_zoom: bool) -> None:
         """Search for a camera that has no place, or refine those that have."""
         leader = self.lead.leader
         if view is leader or not len(leader.history) or self.lead.is_leader_blind_to(view):

@@ -1,4 +1,4 @@
-"""The stages that a person's cameras share: one body from all their estimates, and its way on into the world.
+"""The stages that a person's cameras fraction: one body from all their estimates, and its way on into the world.
 
 They work in the leading camera's frame. When another camera takes the lead, or calibration moves this one, what they
 remember is carried over into the new frame, so that the world stays where it is.
@@ -19,14 +19,14 @@ from posewire.tracking.timing import TimeStep, approach
 from posewire.tracking.views import body_model
 from posewire.tracking.views.body_fit import BodyFit, Evidence, freshness
 from posewire.tracking.views.placement import Placement
-from posewire.tracking.views.view import View
+from posewire.tracking.views.rig_camera import RigCamera
 from posewire_models.lifter import LiftedBody
 from posewire_protocol.arrays import Array, unit
 
 _PROPORTION_GAIN = 3.0  # one frame's fit goes only a part of the way to the proportions that its rays show
 _UP_MEMORY_S = 0.5  # so that the world does not tip when a camera comes or goes
 _OWN_MOTION_SPAN_S = 0.067
-_OWN_MOTION_SHARE = 0.5
+_OWN_MOTION_FRACTION = 0.5
 _UNSEEN_FEET_WEIGHT = 0.05
 # The sines of the angles between two lines of sight at which depth begins to be measured, and is measured well.
 _TRIANGULATION_SINES = (0.15, 0.55)
@@ -40,7 +40,7 @@ class SharedBody:
         self.frame = frame  # the one that the person's state is in
         self.up: Array | None = None  # in that frame
         self.joints: Array | None = (
-            None  # the sighted ones in the rig, if the newest body was fitted to several cameras
+            None  # the measured ones in the rig, if the newest body was fitted to several cameras
         )
 
     def start_again(self, frame: Placement) -> None:
@@ -65,7 +65,7 @@ class SharedBody:
             self.up = old.rotation @ self.up
         self.frame = frame
 
-    def pose(self, observation: Observations, step: TimeStep, leader: View, others: Sequence[View]) -> Pose:
+    def pose(self, observation: Observations, step: TimeStep, leader: RigCamera, others: Sequence[RigCamera]) -> Pose:
         """For the leading camera's newest frame. `others` are the cameras that have some trust."""
         assert leader.estimate
         person = self._person
@@ -90,7 +90,7 @@ class SharedBody:
         poses = pipeline.place_in_world([person], person.camera, state, observation, estimate, triangulation)
         return pipeline.fuse_headsets([person], observation, poses, estimate, triangulation)[0]
 
-    def _merge(self, estimate: Estimate, leader: View, others: Sequence[View]) -> tuple[Estimate, float]:
+    def _merge(self, estimate: Estimate, leader: RigCamera, others: Sequence[RigCamera]) -> tuple[Estimate, float]:
         """One estimate from them all, and how far its depth was measured, from 0 to 1."""
         placements = [Placement(), *(view.placement.seen_from(self.frame) for view in others if view.placement)]
         trust = max(view.trust for view in others)
@@ -160,8 +160,8 @@ def sine_between(first: Array, second: Array) -> float:
     return max(1 - (first @ second).item() ** 2 / ((first @ first) * (second @ second) + 1e-12).item(), 0) ** 0.5
 
 
-def _evidence(view: View, placement: Placement, leader: View) -> Evidence:
-    """A camera's newest sightings are of a moment ago, so they are carried on by how the body has moved since."""
+def _evidence(view: RigCamera, placement: Placement, leader: RigCamera) -> Evidence:
+    """A camera's newest rays are of a moment ago, so they are carried on by how the body has moved since."""
     assert view.estimate
     now = leader.t - placement.clock_s  # on the camera's own clock
     then = min(view.history.times[-1].item(), now)
@@ -174,7 +174,7 @@ def _evidence(view: View, placement: Placement, leader: View) -> Evidence:
 
     moved = by_leader.moving[0] - by_leader.moving[1]
     extrapolated = (own.moving[0] - own.moving[1]) @ placement.rotation.T * (age_s / _OWN_MOTION_SPAN_S)
-    moved += (extrapolated - moved) * (_OWN_MOTION_SHARE * freshness(age_s))
+    moved += (extrapolated - moved) * (_OWN_MOTION_FRACTION * freshness(age_s))
     return Evidence(
         rotations=placement.rotation @ view.estimate.body.rotations[0],
         joints=rays + placement.position + moved,

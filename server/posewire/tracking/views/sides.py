@@ -7,7 +7,7 @@ picture, to the bodies that it is judged by.
 import numpy as np
 
 from posewire.tracking import side_swaps
-from posewire.tracking.views.sightings import LIMB_POINTS, OTHER_SIDE
+from posewire.tracking.views.joint_rays import LIMB_POINTS, OTHER_SIDE
 from posewire_protocol.arrays import Array, norm
 
 _CLEARLY_NEARER = 0.6  # swapped points must be at most this fraction as far from the body's
@@ -18,7 +18,7 @@ _AS_GIVEN_AND_SWAPPED = np.stack([np.arange(len(LIMB_POINTS)), OTHER_SIDE[1:] - 
 
 
 def swapped_groups(points: Array, joints: Array) -> Array:
-    """Which groups (2,) of one frame's `points` (27, 4) are swapped, by the sighted `joints` in its camera's frame."""
+    """Which groups (2,) of one frame's `points` (27, 4) are swapped, by the measured `joints` in its camera's frame."""
     candidates = points[LIMB_POINTS][_AS_GIVEN_AND_SWAPPED]
     is_usable = candidates[0, :, 2] * candidates[1, :, 2] > 0
     misses = candidates[..., :2] * -joints[1:, 2:] - joints[1:, :2]

@@ -24,7 +24,7 @@ class CameraStatus:
     state: CameraRole
     is_leading: bool  # its frames make the poses
     is_mirrored: bool = False  # beside the first camera
-    agreement: float | None = None  # from 0 to 1: the share of its recent joints that meet the leading camera's
+    agreement: float | None = None  # from 0 to 1: the fraction of its recent joints that meet the leading camera's
     position: Array | None = None  # (3,) in the poses' space
     rotation: Array | None = None  # (4,) x, y, z, w. It looks along its -Z, and +Y is the top of its picture
     focal_px: float | None = None

@@ -14,10 +14,10 @@ from posewire.tracking.person import Person
 from posewire.tracking.pose import Pose
 from posewire.tracking.views import calibration, matching, sides
 from posewire.tracking.views.cameras import MOST_CAMERAS
+from posewire.tracking.views.joint_rays import RayHistory
 from posewire.tracking.views.placement import Placement
 from posewire.tracking.views.rig import Rig
-from posewire.tracking.views.sightings import SightingHistory
-from posewire.tracking.views.view import Lens, View
+from posewire.tracking.views.rig_camera import PictureCorrection, RigCamera
 from posewire_models.lifter import Lifter
 from posewire_protocol.arrays import Array
 from posewire_protocol.errors import InputError
@@ -27,9 +27,9 @@ FURTHEST_APART_S = 10.0  # that the clips of a take may start
 _SEARCH_MARGIN_S = 0.5
 _MATCHED_S = 60.0  # of each clip, from when somebody is first found in it
 _LEAST_OVERLAP_S = 3.0  # or half of the shorter clip
-_LEAST_CORRELATION = 0.5
+_LEAST_CORRELATION = 0.35
 _CLOCK_ERROR_S = 0.06  # that is left after matching
-_JUDGED_AFTER_S = 3.0  # of seeing somebody together: a camera that has never agreed by then is not of the take
+_JUDGED_AFTER_S = 1.8  # of seeing somebody together: a camera that has never agreed by then is not of the take
 _LEAST_AGREEING = 0.25  # of that time
 _CALIBRATED_BY_S = 20.0  # offline, the cameras start where they were found to be after this long
 _FINAL_STEPS = 6  # of bundle adjustment then
@@ -42,9 +42,9 @@ class _Frame(NamedTuple):
     observation: Observations
 
 
-class _Calibration(NamedTuple):
+class _FoundCamera(NamedTuple):
     placement: Placement | None  # in the first camera's frame
-    lens: Lens
+    correction: PictureCorrection
 
 
 @dataclass
@@ -55,7 +55,7 @@ class _Pass:
     swapped_groups: list[Array]  # for each camera, (frames, 2)
     seeing_s: Array  # for each camera, how long it saw somebody while another did
     agreeing_s: Array  # and how long it was in use meanwhile
-    calibrations: list[_Calibration]  # empty unless they were asked for
+    calibrations: list[_FoundCamera]  # empty unless they were asked for
 
 
 def track_take(
@@ -80,8 +80,8 @@ def track_take(
 
 def _not_one_take(first: str, other: str) -> InputError:
     return InputError(
-        f"{first} and {other} are not of one take: the movements in them do not match. Views must show the same "
-        f"person at the same time, from cameras that stand still, and start within {FURTHEST_APART_S:g} s of each other"
+        f"{first} and {other} are not of one take: the movements in them do not match. Views must show one person "
+        f"clearly, at the same time, from cameras that stand still, and start within {FURTHEST_APART_S:g} s"
     )
 
 
@@ -111,13 +111,13 @@ def _on_one_clock(lifter: Lifter, clips: Sequence[Observations], names: Sequence
     return shifted
 
 
-def _histories(lifter: Lifter, clips: Sequence[Observations]) -> list[SightingHistory]:
-    """The sightings in the beginning of each clip."""
+def _histories(lifter: Lifter, clips: Sequence[Observations]) -> list[RayHistory]:
+    """The rays in the beginning of each clip."""
     beginnings = [clip[clip.found & (clip.t < clip.t[clip.found][0] + _MATCHED_S)] for clip in clips]
     histories = []
     for clip, estimate in zip(beginnings, estimate_clips(lifter, beginnings, None), strict=True):
         assert estimate
-        histories.append(SightingHistory.of_clip(clip[estimate.is_body], estimate[estimate.is_body]))
+        histories.append(RayHistory.of_clip(clip[estimate.is_body], estimate[estimate.is_body]))
     return histories
 
 
@@ -151,7 +151,9 @@ def _play(
         swapped_groups[camera][row] = view.swapped_groups
         if view.sees and views[0].sees:
             result.seeing_s[camera] += view.elapsed_s
-            result.agreeing_s[camera] += view.elapsed_s * bool(view.placement and views[0].placement)
+            result.agreeing_s[camera] += view.elapsed_s * all(
+                own.placement and own.agreement.is_good for own in (view, views[0])
+            )
         if camera == 0:
             result.poses.append(replace(pose, seen=rig.newest_pose.seen, is_repeat=False))
             if on_progress:
@@ -163,13 +165,13 @@ def _play(
     return result
 
 
-def _calibrations(rig: Rig, views: Sequence[View]) -> list[_Calibration]:
+def _calibrations(rig: Rig, views: Sequence[RigCamera]) -> list[_FoundCamera]:
     placed = [rig.lead.leader, *rig.lead.followers()]
     for _ in range(_FINAL_STEPS if len(placed) > 1 and len(rig.lead.leader.history) else 0):
         calibration.refine(placed, may_zoom=True, is_settled=False)
     origin = views[0].placement
     return [
-        _Calibration(view.placement.seen_from(origin) if view.placement and origin else None, replace(view.lens))
+        _FoundCamera(view.placement.seen_from(origin) if view.placement and origin else None, replace(view.correction))
         for view in views
     ]
 
@@ -178,7 +180,7 @@ def _play_offline(person: Person, first: ObservedClip, clips: Sequence[Observati
     """A second pass, with the cameras calibrated from the first frame on, and each clip lifted in both directions."""
     corrected = []
     for clip, found, groups in zip(clips, live.calibrations, live.swapped_groups, strict=True):
-        own = found.lens.correct(clip)
+        own = found.correction.correct(clip)
         corrected.append(replace(own, points=sides.swap_back(own.points, groups)))
     with_somebody = [clip[clip.found] for clip in corrected]
     estimates = offline.estimate_both_ways(person.lifter, with_somebody, None)

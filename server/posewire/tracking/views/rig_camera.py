@@ -10,10 +10,10 @@ from posewire.tracking.estimate import Estimate
 from posewire.tracking.observation import LAYOUT_NAMES, USUAL_FOCAL, Observations
 from posewire.tracking.state import CameraState
 from posewire.tracking.timing import LONGEST_STEP_S, USUAL_STEP_S, approach
-from posewire.tracking.views import sightings
+from posewire.tracking.views import joint_rays
 from posewire.tracking.views.agreement import Agreement
+from posewire.tracking.views.joint_rays import FLIP_X, RayHistory
 from posewire.tracking.views.placement import Placement
-from posewire.tracking.views.sightings import FLIP_X, SightingHistory
 from posewire_models import inputs
 from posewire_models.lifter import Lifter, LifterMemory
 from posewire_protocol.arrays import Array
@@ -27,7 +27,7 @@ _MIRRORED_COLUMNS = np.array([-1, 1, 1, 1], np.float32)
 
 
 @dataclass
-class Lens:
+class PictureCorrection:
     """What has been found of a camera's pictures, beside what it says of them."""
 
     is_mirrored: bool = False
@@ -42,9 +42,11 @@ class Lens:
             observations = replace(observations, points=points, focal_px=observations.focal_px * self.zoom)
         return observations
 
-    def in_pixels(self, corrected: Observations, points: Array) -> Array:
-        """The lifter's `points` for a corrected observation, in the picture as it was sent."""
-        return corrected.in_pixels(points[:, inputs.MIRROR] * _MIRRORED_COLUMNS if self.is_mirrored else points)[0]
+    def in_pixels(self, frame: Observations, points: Array) -> Array:
+        """Corrected `points`, in the picture of the `frame` as it came."""
+        if self.is_mirrored:
+            points = points[:, inputs.MIRROR] * _MIRRORED_COLUMNS
+        return frame.in_pixels(points * np.array([self.zoom, self.zoom, 1, 1], np.float32))[0]
 
 
 class _Lifted(NamedTuple):
@@ -52,18 +54,18 @@ class _Lifted(NamedTuple):
 
     t: float
     subject: tuple[float, ...]
-    expected: Array  # as `sightings.expect` gives it
+    expected: Array  # as `joint_rays.expect` gives it
     per_s: Array  # how that changes
 
 
-class View:
+class RigCamera:
     def __init__(self, name: str, lifter: Lifter, camera: CameraState, memory: LifterMemory) -> None:
         self.name = name
         self.camera = camera
         self.memory = memory
         self._lifter = lifter
-        self.lens = Lens()
-        self.history = SightingHistory()
+        self.correction = PictureCorrection()
+        self.history = RayHistory()
         self.placement: Placement | None = None
         self.agreement = Agreement()
         self.trust = 0.0  # from 0 to 1: it fades in while the camera agrees, and out when it does not
@@ -129,10 +131,10 @@ class View:
         if estimate.step.is_restart.item():
             self.history.clear()
         self._travel += estimate.body.velocity * elapsed_s
-        expected = sightings.expect(estimate.body, LAYOUT_NAMES[self.frame.layout.item()], self._travel)
+        expected = joint_rays.expect(estimate.body, LAYOUT_NAMES[self.frame.layout.item()], self._travel)
         last = self._lifted.expected if self._lifted and len(self.history) else expected
         self._lifted = _Lifted(self.t, _subject(self.frame), expected, (expected - last) / elapsed_s)
-        self.history.add(self.t, sightings.sight(estimate.points, expected))
+        self.history.add(self.t, joint_rays.onto_rays(estimate.points, expected))
 
     def lifted_age_s(self, t: float) -> float:
         """How old `estimate` is at a time on the camera's own clock."""
@@ -144,12 +146,12 @@ class View:
         lifted = self._lifted
         if lifted is None or not 0 < self.t - lifted.t < _LIFTED_EVERY_S or lifted.subject != _subject(self.frame):
             return False
-        self.history.add(self.t, sightings.sight(points, lifted.expected + lifted.per_s * (self.t - lifted.t)))
+        self.history.add(self.t, joint_rays.onto_rays(points, lifted.expected + lifted.per_s * (self.t - lifted.t)))
         return True
 
     def mirror(self) -> None:
         """Its pictures have turned out to be mirror images of what they were taken for."""
-        self.lens.is_mirrored = not self.lens.is_mirrored
+        self.correction.is_mirrored = not self.correction.is_mirrored
         self.history.mirror()
         self._travel *= FLIP_X
         self._lifted = None
@@ -160,7 +162,7 @@ class View:
 
     def zoom(self, factor: float) -> None:
         if factor != 1:
-            self.lens.zoom *= factor
+            self.correction.zoom *= factor
             self.history.zoom(factor)
             self._lifted = None
 

@@ -13,7 +13,7 @@ from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array, norm
 from posewire_protocol.batch import Batch
 
-# The sighted joints: the head, and then the left and the right of each of these.
+# The measured joints: the head, and then the left and the right of each of these.
 _BONES = ("UpperArm", "LowerArm", "Hand", "UpperLeg", "LowerLeg", "Foot")
 JOINTS = np.array([skeleton.JOINTS.index("Head"), *(joint for bone in _BONES for joint in skeleton.pair(bone))])
 OTHER_SIDE = np.array([JOINTS.tolist().index(joint) for joint in skeleton.MIRROR[JOINTS]])
@@ -30,13 +30,13 @@ _EXPECTED_KEYPOINTS = slice(len(inputs.POINTS))
 _EXPECTED_JOINTS = slice(len(inputs.POINTS), len(inputs.POINTS) + len(JOINTS))
 
 _NEAREST_M = 0.2  # a joint that is lifted to behind the camera would have no ray
-_LONGEST_GAP_S = 0.35  # between two frames, across which sightings are interpolated
+_LONGEST_GAP_S = 0.35  # between two frames, across which rays are interpolated
 _FEWEST_JOLTED = 4  # joints
 _CAPACITY = 1536  # frames, of which the older third is dropped when it is reached
 
 
 @dataclass
-class Sightings(Batch):
+class JointRays(Batch):
     """The rows are moments. Everything is in the camera's frame, and of a standard-size body."""
 
     joints: Array  # (13, 3) on the keypoints' rays, at the lifter's depths; or the lifter's own, where unseen
@@ -53,30 +53,30 @@ class Sightings(Batch):
 def expect(body: LiftedBody, layout: str, travel: Array) -> Array:
     """What the lifted bodies of one camera's frames lead one to expect, as vectors (53, 3) that can be extrapolated.
 
-    They are the keypoints, the sighted joints, and those again as `Sightings.moving`. `travel` (3,) is the integral of
+    They are the keypoints, the measured joints, and those again as `JointRays.moving`. `travel` (3,) is the integral of
     the lifter's velocity up to each frame.
     """
     root = body.root[:, None]
     joints = skeleton.positions(body.rotations, skeleton.offsets_for(body.proportions))
     keypoints = markers.for_average_person(body.rotations, joints, layout)
-    sighted = joints.take(JOINTS, 1)
-    return np.concatenate([keypoints + root, sighted + root, sighted + travel[:, None]], 1)
+    positions = joints.take(JOINTS, 1)
+    return np.concatenate([keypoints + root, positions + root, positions + travel[:, None]], 1)
 
 
-def sight(points: Array, expected: Array) -> Sightings:
+def onto_rays(points: Array, expected: Array) -> JointRays:
     """Move each joint that is `expected` across the picture, by as much as its `points` are from their own places."""
     keypoints = expected[:, _EXPECTED_KEYPOINTS]
     misses = points[..., :2] * -keypoints[..., 2:] - keypoints[..., :2]
-    shares = _POINTS_OF_JOINT * points[:, None, :, 2] ** 2
-    weights = shares.sum(2)
+    point_weights = _POINTS_OF_JOINT * points[:, None, :, 2] ** 2
+    weights = point_weights.sum(2)
     joints = expected[:, _EXPECTED_JOINTS].copy()
-    joints[..., :2] += shares @ misses / (weights[..., None] + 1e-9)
+    joints[..., :2] += point_weights @ misses / (weights[..., None] + 1e-9)
     np.minimum(joints[..., 2], -_NEAREST_M, out=joints[..., 2])
-    return Sightings(joints, np.minimum(weights, 1), expected[:, _EXPECTED_JOINTS.stop :])
+    return JointRays(joints, np.minimum(weights, 1), expected[:, _EXPECTED_JOINTS.stop :])
 
 
-class SightingHistory:
-    """Sightings by the camera's own clock, to be read at any moment."""
+class RayHistory:
+    """Rays by the camera's own clock, to be read at any moment."""
 
     def __init__(self, capacity: int = _CAPACITY) -> None:
         self._times = np.zeros(capacity)
@@ -89,7 +89,7 @@ class SightingHistory:
         if len(clip):
             travel = (estimate.body.velocity * estimate.step.elapsed_s).cumsum(0)
             history._times[:] = clip.t
-            history._stored(slice(None))[:] = sight(
+            history._stored(slice(None))[:] = onto_rays(
                 estimate.points, expect(estimate.body, LAYOUT_NAMES[clip.layout[0]], travel)
             )
             history._count = len(clip)
@@ -103,13 +103,13 @@ class SightingHistory:
         return self._times[: self._count]
 
     @property
-    def newest(self) -> Sightings:
+    def newest(self) -> JointRays:
         return self._stored(slice(self._count - 1, self._count))
 
     def clear(self) -> None:
         self._count = 0
 
-    def add(self, t: float, sightings: Sightings) -> None:
+    def add(self, t: float, rays: JointRays) -> None:
         """One row. It replaces the newest, unless it is later."""
         if self._count and t <= self._times[self._count - 1]:
             self._count -= 1
@@ -120,12 +120,12 @@ class SightingHistory:
             self._rows[: self._count] = self._rows[dropped:]
         self._times[self._count] = t
         row = self._rows[self._count]
-        row[:, :3] = sightings.joints[0]
-        row[:, 3] = sightings.weights[0]
-        row[:, 4:] = sightings.moving[0]
+        row[:, :3] = rays.joints[0]
+        row[:, 3] = rays.weights[0]
+        row[:, 4:] = rays.moving[0]
         self._count += 1
 
-    def at(self, times: Array) -> Sightings:
+    def at(self, times: Array) -> JointRays:
         """By linear interpolation. Moments before the first frame, after the last or in a gap have no weight."""
         known = self.times
         after = np.minimum(known.searchsorted(times), self._count - 1)
@@ -137,16 +137,16 @@ class SightingHistory:
         first = self._rows[before]
         second = self._rows[after]
         rows = first + (second - first) * np.minimum(np.maximum(fraction, 0), 1)[:, None, None]
-        return Sightings(rows[..., :3], np.minimum(first[..., 3], second[..., 3]) * is_known[:, None], rows[..., 4:])
+        return JointRays(rows[..., :3], np.minimum(first[..., 3], second[..., 3]) * is_known[:, None], rows[..., 4:])
 
-    def jolt_m(self, span_s: float) -> float:
-        """The largest sudden move of the whole picture lately. No body changes the speed of all its joints at once."""
-        recent = self._stored(slice(self.times.searchsorted(self.times[-1] - span_s), self._count))
+    def jolt_m(self, frames: int) -> float:
+        """The largest sudden move of the whole picture in the last `frames`. No body jerks all its joints at once."""
+        recent = self._stored(slice(max(self._count - frames, 0), self._count))
         depths = recent.joints[..., 2:]
         changes_m = norm(np.diff(recent.joints[..., :2] / depths, 2, axis=0) * depths[2:])[..., 0]
-        is_seen = recent.weights[2:] * recent.weights[1:-1] * recent.weights[:-2] > 0
-        least_m = changes_m.min(1, where=is_seen, initial=np.inf)
-        return least_m.max(where=is_seen.sum(1) >= _FEWEST_JOLTED, initial=0).item()
+        is_visible = recent.weights[2:] * recent.weights[1:-1] * recent.weights[:-2] > 0
+        least_m = changes_m.min(1, where=is_visible, initial=np.inf)
+        return least_m.max(where=is_visible.sum(1) >= _FEWEST_JOLTED, initial=0).item()
 
     def mirror(self) -> None:
         stored = self._stored(slice(self._count))
@@ -157,9 +157,9 @@ class SightingHistory:
         joints = self._stored(slice(self._count)).joints
         joints[:] = zoomed(joints, factor)
 
-    def _stored(self, rows: slice) -> Sightings:
+    def _stored(self, rows: slice) -> JointRays:
         """It shares the history's memory."""
-        return Sightings(self._rows[rows, :, :3], self._rows[rows, :, 3], self._rows[rows, :, 4:])
+        return JointRays(self._rows[rows, :, :3], self._rows[rows, :, 3], self._rows[rows, :, 4:])
 
 
 def zoomed(joints: Array, factor: float) -> Array:
