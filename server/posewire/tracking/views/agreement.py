@@ -57,7 +57,7 @@ def compare(first: JointRays, second: JointRays, placement: Placement) -> Compar
     return Comparison(
         fraction=np.vecdot(weights, misses < _JOINT_MISS_M**2),
         gap=gap,
-        is_known=first.weights.any(1) & second.weights.any(1),
+        is_known=first.is_known & second.is_known,
         first_ray=unit(np.vecmat(weights, first_rays)),
         second_ray=unit(np.vecmat(weights, second_rays)),
     )

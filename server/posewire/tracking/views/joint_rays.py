@@ -43,6 +43,11 @@ class JointRays(Batch):
     weights: Array  # (13,) from 0 to 1: how well each is seen
     moving: Array  # (13, 3) the lifter's, carried by its velocity: only their changes mean anything, but are smooth
 
+    @property
+    def is_known(self) -> Array:
+        """Whether the camera saw anybody at each moment."""
+        return np.sum(self.weights, 1) > 0
+
     def mirrored(self) -> Self:
         """As they would be in the mirror image, in which a left arm is taken for a right one."""
         return type(self)(

@@ -60,7 +60,7 @@ def match(
 
     shifts = np.arange(1 - len(theirs.weights), len(ours.weights))
     clocks_s = our_times[0] - their_times[0] + shifts * _STEP_S
-    is_present = [features.weights.any(1)[:, None, None].astype(float) for features in (ours, theirs)]
+    is_present = [np.sign(features.weights[:, :1, None]) for features in (ours, theirs)]
     overlap_s = _correlate(*is_present)[:, 0, 0] * _STEP_S
     is_still = bool(ours.is_still and theirs.is_still)
     reach_s = _STEP_S / 2 if is_still else max(within_s, _STEP_S / 2)
@@ -95,7 +95,7 @@ def _even_times(history: RayHistory, span_s: float) -> Array:
 def _features(rays: JointRays) -> _Features:
     earlier = rays[:-_MOVE_STEPS]
     later = rays[_MOVE_STEPS:]
-    is_present = earlier.weights.any(1) & later.weights.any(1)
+    is_present = earlier.is_known & later.is_known
     weights = np.maximum(np.minimum(earlier.weights, later.weights), _UNSEEN_WEIGHT) * is_present[:, None]
     shapes = later.joints - later.joints[:, HIPS].mean(1, keepdims=True)
     moves = later.moving - earlier.moving
@@ -126,6 +126,6 @@ def _correlate(first: Array, second: Array) -> Array:
 
 def _position(ours: JointRays, theirs: JointRays, rotation: Array) -> Array:
     """Where their camera must stand for the two bodies to be in the same place."""
-    is_present = ours.weights.any(1) & theirs.weights.any(1)
+    is_present = ours.is_known & theirs.is_known
     weights = ((ours.weights * theirs.weights + _UNSEEN_WEIGHT**2) * is_present[:, None])[..., None]
     return ((ours.joints - theirs.joints @ rotation.T) * weights).sum((0, 1)) / (weights.sum() + 1e-9)

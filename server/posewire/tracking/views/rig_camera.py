@@ -35,7 +35,7 @@ class PictureCorrection:
 
     def correct(self, observations: Observations) -> Observations:
         if self.is_mirrored:
-            points = observations.points[:, inputs.MIRROR] * _MIRRORED_COLUMNS
+            points: Array = observations.points[:, inputs.MIRROR] * _MIRRORED_COLUMNS
             observations = replace(observations, points=points, up=observations.up * FLIP_X.astype(np.float32))
         if self.zoom != 1:
             points = observations.points / np.array([self.zoom, self.zoom, 1, 1], np.float32)

@@ -194,7 +194,7 @@ def _play_offline(person: Person, first: ObservedClip, clips: Sequence[Observati
         if found.placement:
             rig.place(view, found.placement)
 
-    poses = []
+    poses: list[Pose] = []
     player = DevicePlayer(person, first)
     for camera, _, observation in _in_order(corrected, _LOOK_AHEAD_S):
         player.play_until(observation.headset_t.item())
