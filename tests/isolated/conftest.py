@@ -1,6 +1,6 @@
 """The tests in this folder run in a network namespace, since VRChat's output uses mDNS on every interface.
 
-A process with threads cannot move into one without privileges. So a second pytest runs them there, all in one go, and
+A process with threads cannot move into one without privileges. So a second pytest runs them there, a file at a time, and
 the first replays its reports as if they were its own.
 """
 
@@ -17,7 +17,7 @@ from helpers import namespace
 
 _FOLDER = Path(__file__).parent
 _REPORTS_VARIABLE = "POSEWIRE_TESTS_REPORTS"
-_REPORTS = pytest.StashKey()
+_RUNS = pytest.StashKey()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -31,9 +31,10 @@ def in_a_namespace():
 def pytest_runtest_protocol(item):
     if not item.path.is_relative_to(_FOLDER) or namespace.is_inside() or not namespace.is_possible():
         return None
-    if _REPORTS not in item.session.stash:
-        item.session.stash[_REPORTS] = _run_all_inside(item.session)
-    reports, output = item.session.stash[_REPORTS]
+    runs = item.session.stash.setdefault(_RUNS, {})
+    if item.path not in runs:
+        runs[item.path] = _run_inside(item.session, item.path)
+    reports, output = runs[item.path]
     own = [report for report in reports if report.nodeid == item.nodeid]
     if not any(report.when == "teardown" for report in own):
         own = [pytest.TestReport(item.nodeid, item.location, {}, "failed", f"it did not finish:\n{output}", "call")]
@@ -54,11 +55,12 @@ def pytest_runtest_makereport(item):
     return report
 
 
-def _run_all_inside(session):
+def _run_inside(session, path):
     config = session.config
-    tests = [item.nodeid for item in session.items if item.path.is_relative_to(_FOLDER)]
+    tests = [item.nodeid for item in session.items if item.path == path]
     with tempfile.NamedTemporaryFile("r") as file:
-        command = ["env", f"{_REPORTS_VARIABLE}={file.name}", sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
+        variables = [f"{_REPORTS_VARIABLE}={file.name}", "PYTEST_ADDOPTS="]  # no workers of its own
+        command = ["env", *variables, sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
         done = namespace.run_inside([*command, *tests], cwd=config.rootpath)
         reports = [config.hook.pytest_report_from_serializable(config=config, data=json.loads(line)) for line in file]
     for report in reports:
