@@ -26,8 +26,7 @@ def batch(torch):
     from posewire_models.training.data.filming import film
 
     rng = np.random.default_rng(0)
-    motion = Sampler([postures.synthesise(rng) for _ in range(8)], []).draw(rng, 16, FRAMES)
-    return film(rng, motion)
+    return film(rng, Sampler([postures.synthesise(rng) for _ in range(8)], []), 16, FRAMES)
 
 
 def run(lifter, batch):

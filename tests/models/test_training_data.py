@@ -32,7 +32,7 @@ def test_the_same_seed_gives_the_same_batch_and_its_points_project_its_truth(tor
     from posewire_models.training.data.filming import film
     from posewire_models.training.network.body import LIMB_JOINTS
 
-    batch, again = (film(rng, sampler.draw(rng, 200, 6)) for rng in map(np.random.default_rng, (4, 4)))
+    batch, again = (film(rng, sampler, 200, 6, "whole") for rng in map(np.random.default_rng, (4, 4)))
     assert all(map(torch.equal, batch, again))
     joints = (batch.joints + batch.root[:, :, None])[:, :, LIMB_JOINTS].numpy()
     points = batch.points[:, :, 5:17].numpy()
@@ -66,7 +66,7 @@ def test_a_sequences_history_is_only_earlier_ones_of_the_same_body(torch, sample
     from posewire_models.training.data.filming import film
 
     rng = np.random.default_rng(0)
-    batch = film(rng, sampler.draw(rng, 60, 4))
+    batch = film(rng, sampler, 60, 4)
     later, earlier = np.nonzero(batch.history.numpy())
     assert len(later) > 20
     assert (earlier < later).all()

@@ -39,6 +39,7 @@ _BATCH_SHAPES: dict[StageName, list[BatchShape]] = {
 _VALIDATION_SHAPE = BatchShape(400, 48)
 _PCA_SHAPE = BatchShape(8000, 2)
 _SYNTHETIC_PER_CAPTURED = 3  # seconds of synthetic postures for each second of motion capture
+_MOST_SYNTHETIC_CLIPS = 3000  # more add little variety, and minutes to the start
 _WARM_UP_STEPS = 100
 _DECAY_FRACTION = 0.9  # the last steps, over which the rate falls in a straight line
 _DECAY_ENDS_AT = 1.005  # of the steps, so that the last one still moves
@@ -79,7 +80,7 @@ def train(
 def _synthetic_clips(captured: list[TrainingClip], seed: int, progress: Progress) -> list[TrainingClip]:
     rng = np.random.default_rng(seed)
     captured_frames = sum(len(clip.root) for clip in captured)
-    count = 1 + _SYNTHETIC_PER_CAPTURED * captured_frames // (RATE * postures.SECONDS)
+    count = min(1 + _SYNTHETIC_PER_CAPTURED * captured_frames // (RATE * postures.SECONDS), _MOST_SYNTHETIC_CLIPS)
     return [postures.synthesise(rng) for _ in progress.track(range(count), description="Making postures")]
 
 
@@ -95,7 +96,7 @@ class LifterTrainer:
     def batch(self, sampler: Sampler, shapes: list[BatchShape], step: int = 0) -> LifterBatch:
         shape = shapes[step % len(shapes)]
         rng = np.random.default_rng([self._plan.seed, step, *shape])
-        return film(rng, sampler.draw(rng, *shape)).to(self._device)
+        return film(rng, sampler, *shape).to(self._device)
 
     def stage(
         self, name: StageName, steps: int, sampler: Sampler, shapes: list[BatchShape], validation: LifterBatch | None

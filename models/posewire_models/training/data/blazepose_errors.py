@@ -33,15 +33,16 @@ _SHOULDERS = sided("shoulder")
 _UPWARD_NUDGE_M = np.array([0, 0.1, 0], np.float32)  # keeps the crop upright when the trunk points at the camera
 
 # Real people are not our renderings, so each sequence scales each kind of error by a gain from these ranges.
-_POSITION_BIAS_GAINS = (0.55, 1.2)
+_POSITION_BIAS_GAINS = (0.1, 1.15)
 _POSITION_NOISE_GAINS = (0.45, 1.1)
-_DEPTH_BIAS_GAINS = (0.6, 1.3)
-_DEPTH_NOISE_GAINS = (0.9, 1.5)
-_DEPTH_GAINS = (0.85, 1.15)
+_DEPTH_BIAS_GAINS = (0.3, 1.5)
+_DEPTH_NOISE_GAINS = (0.9, 1.7)
+_DEPTH_GAINS = (0.75, 1.25)
+_LIMB_DEPTH_BIASES_M = (0.0, 0.09)  # standard deviations of a lasting error of each limb
 _LOGIT_OFFSETS = (-0.7, 1.2)
 _TIME_SCALE_LOG_SPREAD = 0.25
 _TAIL_LOG_SPREAD = 0.35  # of a factor on a limb's noise, which makes large errors commoner than a Gaussian's
-_FALSE_LEAN = 0.1  # metres of depth for each metre of height, drawn apart for the trunk and the legs
+_FALSE_LEAN = 0.15  # metres of depth for each metre of height, drawn apart for the trunk and the legs
 _LARGEST_LOGIT = 9
 
 
@@ -119,7 +120,8 @@ def imitate(rng: Generator, time: Array, points: Array, world: Array) -> tuple[A
     lean_error = lean[..., :1] * height.clip(0) + lean[..., 1:] * height.clip(None, 0)
     rough_depth = view.points[..., 2] + bias[..., 2] * per_sequence(_DEPTH_BIAS_GAINS)
     rough_depth += noise[..., 2] * tail * per_sequence(_DEPTH_NOISE_GAINS)
-    depth[..., ROWS] = rough_depth * per_sequence(_DEPTH_GAINS) + lean_error
+    limb_bias = limb_drift(rng, time, time_scale_s=5.0)[..., ROWS] * per_sequence(_LIMB_DEPTH_BIASES_M)
+    depth[..., ROWS] = rough_depth * per_sequence(_DEPTH_GAINS) + lean_error + limb_bias
     return points + shift @ view.axes.swapaxes(-1, -2), visibility, depth
 
 

@@ -60,8 +60,11 @@ def find_files(folder: Path) -> list[Path]:
 
 
 def load(sources: Iterable[MotionSource]) -> list[TrainingClip]:
-    """Motions with the same limb lengths are taken to be of one person."""
-    people: dict[bytes, list[SourceMotion]] = defaultdict(list)
+    """Motions in one folder with the same limb lengths are taken to be of one person.
+
+    Lengths alone do not tell, since a corpus may have been retargeted to one figure.
+    """
+    people: dict[tuple[Path | None, bytes], list[SourceMotion]] = defaultdict(list)
     performances: set[bytes] = set()
     for source in sources:
         if isinstance(source, H36mTake):
@@ -70,7 +73,8 @@ def load(sources: Iterable[MotionSource]) -> list[TrainingClip]:
             performances.add(signature)
         for motion in rigs.read(source) if isinstance(source, Path) else h36m_takes.motions(source):
             limb_lengths = motion.proportions[_LIMB_PROPORTIONS]
-            people[(limb_lengths / limb_lengths.mean()).round(2).tobytes()].append(motion)
+            folder = source.parent if isinstance(source, Path) else None
+            people[folder, (limb_lengths / limb_lengths.mean()).round(2).tobytes()].append(motion)
     if not people:
         raise InputError(f"there is no unbroken motion of {SHORTEST_S} s or more")
     clips = []

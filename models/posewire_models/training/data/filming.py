@@ -12,9 +12,11 @@ from posewire_models import inputs, markers
 from posewire_models.inputs import POINTS
 from posewire_models.training.data import blazepose_errors, detector_errors
 from posewire_models.training.data.cameras import choose_cameras
+from posewire_models.training.data.framing import Edges, Framing, choose_framing
 from posewire_models.training.data.headsets import simulate_devices
+from posewire_models.training.data.hidden_legs import hide_legs
 from posewire_models.training.data.noise import choice
-from posewire_models.training.data.sampler import MotionBatch
+from posewire_models.training.data.sampler import MotionBatch, Sampler
 from posewire_protocol.arrays import Array, unit
 from posewire_protocol.layouts import LAYOUTS
 
@@ -33,13 +35,14 @@ _HAS_POINT = {layout: np.isin(POINTS, LAYOUTS[layout]) for layout in _LAYOUT_CHA
 _EXACT_FRACTION = 0.3
 _REALISTIC_FRACTION = 0.35
 _NOISE_LOG_SPREAD = 0.3
-_IMITATED_CHANCE = 0.92  # that BlazePose's layout has BlazePose's errors
-_DEPTH_CHANCE = 0.8  # that those come with its depths
+_IMITATED_CHANCE = 0.8  # that BlazePose's layout has BlazePose's errors
+_DEPTH_CHANCE = 0.85  # that those come with its depths
 _NEAREST_M = 0.3  # nearer points are behind the lens, or as good as
 
-# For the picture's left, bottom, right and top: the chance that it cuts the body, and the most that it cuts off.
-_CUT_CHANCES = np.array([[(0.02, 0.16)], [(0.02, 0.04)]])
-_DEEPEST_CUTS = np.array([[(0.35, 0.62)], [(0.35, 0.2)]])
+# The chance that a detector guesses at hidden legs, and does not leave them out.
+_BLAZEPOSE_GUESS_CHANCE = 0.75
+_REALISTIC_GUESS_CHANCE = 0.3
+_LEAST_CONFIDENCE = 0.1  # that the tracker passes on from other detectors than BlazePose
 
 _GRAVITY_CHANCE = 0.25  # that the camera measures which way is up
 _GRAVITY_ERROR_RAD = 0.015
@@ -75,17 +78,19 @@ class _SimulatedKeypoints:
     has_depth: Array  # (batch,)
 
 
-def film(rng: Generator, motion: MotionBatch) -> LifterBatch:
-    frames = motion.time.shape[1]
-    camera_to_world, camera_position = choose_cameras(rng, motion.joints)
+def film(rng: Generator, sampler: Sampler, batch: int, frames: int, framing_kind: str | None = None) -> LifterBatch:
+    """Random sequences, framed in every way or only as one of `framing.KINDS`."""
+    framing = choose_framing(rng, batch, framing_kind)
+    motion = sampler.draw(rng, batch, frames, framing.is_calm)
+    camera_to_world, camera_position = choose_cameras(rng, motion.joints, framing)
     rotations = camera_to_world.swapaxes(1, 2)[:, None, None] @ motion.world
     joints = (motion.joints - camera_position[:, None, None]) @ camera_to_world[:, None]
     up = np.repeat(camera_to_world[:, None, 1], frames, 1)
-    detections = _detect(rng, motion, rotations, joints)
+    detections = _detect(rng, motion, framing, rotations, joints, up[:, 0])
     arrays = {
         "points": detections.points,
         "context": _context(rng, motion.time, up, detections),
-        "devices": simulate_devices(rng, motion, rotations, joints),
+        "devices": simulate_devices(rng, motion, framing, rotations, joints),
         "history": _history(rng, motion.person),
         "rotations": rotations,
         "joints": joints - joints[:, :, :1],
@@ -98,7 +103,9 @@ def film(rng: Generator, motion: MotionBatch) -> LifterBatch:
     return LifterBatch(**{name: torch.from_numpy(array.astype(np.float32)) for name, array in arrays.items()})
 
 
-def _detect(rng: Generator, motion: MotionBatch, rotations: Array, joints: Array) -> _SimulatedKeypoints:
+def _detect(
+    rng: Generator, motion: MotionBatch, framing: Framing, rotations: Array, joints: Array, up: Array
+) -> _SimulatedKeypoints:
     """What a random detector says of each sequence. One person's sequences have one layout and quality."""
     time = motion.time
     batch = len(time)
@@ -124,26 +131,21 @@ def _detect(rng: Generator, motion: MotionBatch, rotations: Array, joints: Array
     )
     detected, confidence = detector_errors.add_outliers(rng, time, detected, confidence, is_realistic)
 
+    edges = Edges(rng, framing, exact, up)
+    guesses = rng.random(batch) < np.where(
+        is_blazepose, _BLAZEPOSE_GUESS_CHANCE, _REALISTIC_GUESS_CHANCE * is_realistic
+    )
+    detected, confidence, depth = hide_legs(rng, time, edges, exact, (detected, confidence, depth), guesses)
+    confidence *= is_blazepose[:, None, None] | (confidence >= _LEAST_CONFIDENCE)
+
     distance = -detected[..., 2]
     plane = detected[..., :2] / np.maximum(distance[..., None], _NEAREST_M)
     is_present = np.array([_HAS_POINT[name] for name in layout])[:, None] & (confidence > 0) & (distance > _NEAREST_M)
-    is_present &= _in_picture(rng, plane, is_realistic)
+    is_present &= edges.in_picture(detected)
     has_depth = imitated & (rng.random(batch) < _DEPTH_CHANCE)
     depth *= has_depth[:, None, None]
     points = np.concatenate([plane, confidence[..., None], depth[..., None]], -1) * is_present[..., None]
     return _SimulatedKeypoints(points, layout, has_depth)
-
-
-def _in_picture(rng: Generator, plane: Array, is_realistic: Array) -> Array:
-    """Cut the legs, the head or one side off some sequences."""
-    each_edge = (2, len(plane), 2)
-    low = plane.min(2).mean(1)
-    high = plane.max(2).mean(1)
-    is_cut = (rng.random(each_edge) < _CUT_CHANCES) & is_realistic[:, None]
-    cut = rng.random(each_edge) * _DEEPEST_CUTS * (high - low)
-    low = np.where(is_cut[0], low + cut[0], -np.inf)
-    high = np.where(is_cut[1], high - cut[1], np.inf)
-    return np.minimum(plane - low[:, None, None], high[:, None, None] - plane).min(-1) > 0
 
 
 def _context(rng: Generator, time: Array, up: Array, detections: _SimulatedKeypoints) -> Array:

@@ -1,8 +1,10 @@
 """A headset and controllers on some sequences, imperfectly worn and imperfectly aligned with the camera."""
 
+import numpy as np
 from numpy.random import Generator
 
 from posewire_models.inputs import pack_devices
+from posewire_models.training.data.framing import Framing
 from posewire_models.training.data.noise import intervals, rate_of_change
 from posewire_models.training.data.sampler import MotionBatch
 from posewire_protocol.arrays import Array, apply
@@ -11,7 +13,8 @@ from posewire_protocol.skeleton import JOINTS, pair
 
 _HEAD = JOINTS.index("Head")
 _DEVICE_JOINTS = [_HEAD, *pair("Hand")]
-_HEADSET_CHANCE = 0.28
+_HEADSET_CHANCE = 0.27
+_HEADLESS_PICTURE_HEADSET_CHANCE = 0.5  # a headset is what makes such a picture usable
 _CONTROLLER_CHANCE = 0.9  # of each, with a headset
 _DROPOUT_CHANCE = 0.1  # for each device in a sequence
 _DROPOUT_S = 0.5
@@ -23,11 +26,12 @@ _MOUNT_ERROR_M = 0.009
 _MOUNT_ERROR_RAD = 0.1
 
 
-def simulate_devices(rng: Generator, motion: MotionBatch, rotations: Array, joints: Array) -> Array:
+def simulate_devices(rng: Generator, motion: MotionBatch, framing: Framing, rotations: Array, joints: Array) -> Array:
     """The lifter's `devices`, from the motion's joint rotations and positions in the camera's frame."""
     batch = len(motion.time)
     each_device = (batch, 1, len(_DEVICE_JOINTS))
-    is_tracked = rng.random((batch, 1, 1)) < _HEADSET_CHANCE
+    headset_chance = np.where(framing.has_top, _HEADLESS_PICTURE_HEADSET_CHANCE, _HEADSET_CHANCE)
+    is_tracked = (rng.random(batch) < headset_chance)[:, None, None]
     is_tracked = is_tracked & (rng.random(each_device) < (1, _CONTROLLER_CHANCE, _CONTROLLER_CHANCE))
     is_tracked = is_tracked & ~intervals(rng, motion.time, len(_DEVICE_JOINTS), _DROPOUT_CHANCE, _DROPOUT_S)
     is_tracked &= is_tracked[..., :1]  # hands are placed relative to the head

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from posewire_models.training.data import arm_augmentation, leg_augmentation
+from posewire_models.training.data.activities import STRIDE, Activity
 from posewire_models.training.data.clip import FEET, RATE, TrainingClip, standard_size
+from posewire_models.training.data.moments import Moments
 from posewire_models.training.data.noise import choice, drift
 from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array
@@ -18,13 +20,6 @@ from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
 _ARMS = pair("Shoulder") + pair("UpperArm") + pair("LowerArm") + pair("Hand")
 _SPINE = [JOINTS.index(name) for name in ("Spine", "Chest", "UpperChest")]
 
-# Which clips are drawn.
-_SYNTHETIC_FRACTION = 0.36
-_LENGTH_EXPONENT = 0.7  # below one, so that a few long clips do not drown the rest
-_RARITY_JOINTS = _SPINE + pair("UpperArm") + pair("LowerArm") + pair("UpperLeg") + pair("LowerLeg")
-_RARITY_QUANTILE = 0.01
-_MOST_REFERENCE_POSES = 4000
-
 # Timing.
 _FRAME_RATE_CHANCES = {5: 0.04, 10: 0.08, 15: 0.12, 24: 0.1, 30: 0.44, 60: 0.19, 120: 0.03}
 _UNEVEN_CHANCE = 0.25  # that frames come as from a phone on WiFi
@@ -33,15 +28,19 @@ _SKIP_CHANCES = {1: 0.85, 2: 0.12, 4: 0.03}  # of an uneven step that is this ma
 _LONGEST_STEP_S = 0.4
 _LOG_SPEED = (-0.05, 0.18)  # mean and standard deviation
 _BACKWARDS_CHANCE = 0.12
+_CALM_FOR_S = 1.0  # around a calm moment; a longer sequence is slowed to fit
 
 # Poses.
 _BORROWED_JOINTS = ((_ARMS, 0.22), (_ARMS + _SPINE, 0.08), (_ARMS[::2], 0.1))  # from another clip, with this chance
+_BORROWING_ON_FLOOR = 0.4  # times those chances, since there the arms often bear weight
+_BORROWING_WHEN_CALM = 2
+_STANDING_KNEE_SLACK_RAD = 0.06  # taken out beyond the person's own
 _MIRRORED_FEET = mirror_indices([JOINTS[joint] for joint in FEET])
 _SPINE_SWAY_CHANCES = {0.0: 0.7, 0.1: 0.24, 0.18: 0.06}  # of a drift of this many radians at each joint
 _TURN_OUT_CHANCE = 0.1
 _STRIDE_CHANCE = 0.07
 _TIPTOE_CHANCE = 0.06
-_RAISED_LEG_CHANCE = 0.14
+_RAISED_LEG_CHANCE = 0.15
 _ARMS_OUT_CHANCE = 0.09
 _ARMS_OUT_TO_BALANCE_CHANCE = 0.35
 # The spread, in degrees about x, y and z, of a lasting rotation that is added to each joint: people carry themselves
@@ -86,6 +85,7 @@ class _Playback:
     """Where each frame of each sequence is among all the clips' frames."""
 
     clip: Array  # (batch,)
+    activity: Array  # (batch,)
     resampling: Resampling  # to (batch × time) frames
     direction: Array  # (batch, time): -1 where it has reached the clip's end, and plays back
 
@@ -108,31 +108,36 @@ class Sampler:
         self._knee_slack = np.array([clip.knee_slack for clip in clips])
         self._length = np.array([len(clip.root) for clip in clips])
         self._start = self._length.cumsum() - self._length
+        self._moments = Moments(captured, synthetic)
 
-        weight = self._length[: len(captured)] ** _LENGTH_EXPONENT * _rarity(captured)
-        weight *= (1 - _SYNTHETIC_FRACTION) / weight.sum()
-        self._chance = np.r_[weight, [_SYNTHETIC_FRACTION / len(synthetic) for _ in synthetic]]
-        self._chance /= self._chance.sum()
-
-    def draw(self, rng: Generator, batch: int, frames: int) -> MotionBatch:
+    def draw(self, rng: Generator, batch: int, frames: int, is_calm: Array | None = None) -> MotionBatch:
+        """In the sequences that `is_calm` marks, the legs only stand or sit."""
+        is_calm = np.zeros(batch, bool) if is_calm is None else is_calm
         time = _timestamps(rng, batch, frames)
         speed = np.exp(rng.normal(*_LOG_SPEED, (batch, 1)))
         speed *= np.where(rng.random((batch, 1)) < _BACKWARDS_CHANCE, -1, 1)
-        playback = self._play(rng, time * speed)
+        speed[is_calm] /= np.maximum(np.ptp(time[is_calm], axis=1, keepdims=True) / _CALM_FOR_S, 1)
+        playback = self._play(rng, time * speed, is_calm)
         xyzw = playback.quaternions(self._xyzw)
         root = playback.linear(self._root)
         contacts = playback.linear(self._contacts)
         velocity = playback.linear(self._velocity) * (speed * playback.direction)[..., None]
-        self._borrow_joints(rng, time, xyzw)
+        borrowing = np.where(is_calm, _BORROWING_WHEN_CALM, 1.0)
+        borrowing[playback.activity >= Activity.ON_FLOOR] = _BORROWING_ON_FLOOR
+        self._borrow_joints(rng, time, xyzw, borrowing)
         _mirror_half(rng, xyzw, root, velocity, contacts)
 
         local = _with_personal_posture(rng, time, matrix_from_xyzw(xyzw))
-        straightened = rng.uniform(-0.3, 2, batch).clip(0, 1)  # often wholly, and sometimes not at all
-        leg_augmentation.straighten_knees(local, self._knee_slack[playback.clip] * straightened)
+        knee_slack = self._knee_slack[playback.clip] + _STANDING_KNEE_SLACK_RAD * (
+            playback.activity == Activity.STANDING
+        )
+        straightened = rng.uniform(0, 3, batch).clip(0, 1)  # wholly, two times in three
+        leg_augmentation.straighten_knees(local, knee_slack * straightened)
+        is_lively = ~is_calm & (playback.activity <= Activity.STANDING)
         leg_augmentation.turn_out(rng, local, _TURN_OUT_CHANCE)
-        leg_augmentation.stride_out(rng, local, velocity, _STRIDE_CHANCE)
-        leg_augmentation.rise_on_toes(rng, time, local, _TIPTOE_CHANCE)
-        is_balancing = rng.random(batch) < _RAISED_LEG_CHANCE
+        leg_augmentation.stride_out(rng, local, velocity, _STRIDE_CHANCE * is_lively)
+        leg_augmentation.rise_on_toes(rng, time, local, _TIPTOE_CHANCE * ~is_calm)
+        is_balancing = rng.random(batch) < _RAISED_LEG_CHANCE * is_lively
         leg_augmentation.raise_a_leg(rng, time, local, contacts, is_balancing)
         arms_out_chance = np.where(is_balancing, _ARMS_OUT_TO_BALANCE_CHANCE, _ARMS_OUT_CHANCE)
         arm_augmentation.hold_out(rng, time, local, arms_out_chance)
@@ -144,44 +149,33 @@ class Sampler:
         root[..., 1] = playback.linear(self._clearance) - skeleton.lowest_point(joints)
         return MotionBatch(time, world, joints + root[:, :, None], velocity, contacts, proportions, person)
 
-    def _play(self, rng: Generator, seconds: Array) -> _Playback:
-        """Pick a clip and a start for each row of times. A clip that is too short plays back and forth."""
-        clip = rng.choice(len(self._chance), len(seconds), p=self._chance)
+    def _play(self, rng: Generator, seconds: Array, is_calm: Array) -> _Playback:
+        """Pick a moment for the middle of each row of times. A clip that is too short plays back and forth."""
+        moment = self._moments.draw(rng, is_calm)
+        clip = self._moments.clip[moment]
         last = self._length[clip, None] - 1.001  # so that there is always a frame after
         position = (seconds - seconds.min(1, keepdims=True, initial=0)) * RATE
         span = position.max(1, keepdims=True, initial=0)
-        start = rng.random(last.shape) * np.maximum(last - span, 0)
+        middle = self._moments.frame[moment, None] + (rng.random(last.shape) - 0.5) * STRIDE
+        start = (middle - span / 2).clip(0, np.maximum(last - span, 0))
         position = (position + start) % (2 * last)
         direction = np.where(position > last, -1, 1)
         position = last - np.abs(position - last)
         before = (self._start[clip, None] + position.astype(int)).ravel()
-        return _Playback(clip, Resampling(before, before + 1, (position % 1).astype(np.float32).ravel()), direction)
+        resampling = Resampling(before, before + 1, (position % 1).astype(np.float32).ravel())
+        return _Playback(clip, self._moments.activity[moment], resampling, direction)
 
-    def _borrow_joints(self, rng: Generator, time: Array, xyzw: Array) -> None:
+    def _borrow_joints(self, rng: Generator, time: Array, xyzw: Array, borrowing: Array) -> None:
         batch, frames = time.shape
         for joints, chance in _BORROWED_JOINTS:
-            rows = np.flatnonzero(rng.random(batch) < chance)
-            borrowed = self._play(rng, time[rows]).quaternions(self._xyzw)
+            rows = np.flatnonzero(rng.random(batch) < chance * borrowing)
+            borrowed = self._play(rng, time[rows], is_calm=np.zeros(len(rows), bool)).quaternions(self._xyzw)
             xyzw[np.ix_(rows, np.arange(frames), np.array(joints))] = borrowed[:, :, joints]
 
     def _random_proportions(self, rng: Generator, clip: Array) -> Array:
         centre = np.where(rng.random((len(clip), 1)) < _CAPTURED_BODY_CHANCE, self._proportions[clip], 1)
         proportions = centre * np.exp(rng.normal(size=(len(clip), len(PROPORTIONS))) * _PROPORTION_LOG_SPREAD)
         return (proportions * standard_size(proportions)).astype(np.float32)
-
-
-def _rarity(clips: list[TrainingClip]) -> Array:
-    """How far each clip's poses usually are from the nearest hundredth of all, lest walks crowd out dances."""
-    poses = [matrix_from_xyzw(clip.xyzw[:: RATE // 2, _RARITY_JOINTS]) for clip in clips]
-    poses = [rotations.reshape(len(rotations), -1) for rotations in poses]
-    reference = np.concatenate(poses)
-    reference = reference[:: 1 + len(reference) // _MOST_REFERENCE_POSES]
-    rarity = []
-    for clip_poses in poses:
-        squared_distances = 6 * len(_RARITY_JOINTS) - 2 * clip_poses @ reference.T  # a rotation's squares sum to 3
-        nearest = np.quantile(squared_distances, _RARITY_QUANTILE, axis=1)
-        rarity.append(np.sqrt(nearest.clip(0.01)).mean())
-    return np.array(rarity)
 
 
 def _timestamps(rng: Generator, batch: int, frames: int) -> Array:

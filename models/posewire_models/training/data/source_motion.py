@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from posewire_models.training.data.clip import RATE, standard_size
 from posewire_protocol import skeleton
-from posewire_protocol.arrays import Array, norm
+from posewire_protocol.arrays import Array, dot, norm, unit
 from posewire_protocol.resampling import Resampling
 from posewire_protocol.rotations import matrix_from_xyzw, xyzw_from_matrix
 from posewire_protocol.skeleton import JOINTS, PROPORTIONS, pair
@@ -33,10 +34,20 @@ class SourceMotion:
 def standardised(times: Array, world: Array, joints: Array, proportions: Array) -> SourceMotion:
     """From world rotations and positions at any times. Positions and proportions are in any one unit."""
     scale = standard_size(proportions)
-    resampling = Resampling.between(times, np.arange(times[0], times[-1] - 1e-6, 1 / RATE))
-    world = matrix_from_xyzw(resampling.quaternions(xyzw_from_matrix(world)))
-    joints = resampling.linear(joints) * scale
+    xyzw = xyzw_from_matrix(world)
+    xyzw[1:] *= np.where(dot(xyzw[1:], xyzw[:-1]) < 0, -1, 1).cumprod(0)  # each on the same side as the one before
+    world = matrix_from_xyzw(unit(_at_standard_rate(times, xyzw)))
+    joints = _at_standard_rate(times, joints) * scale
     return SourceMotion(world.astype(np.float32), joints.astype(np.float32), proportions * scale)
+
+
+def _at_standard_rate(times: Array, values: Array) -> Array:
+    """By a spline, or a slow file's velocities would be steps. Across gaps a spline overshoots, so there by lines."""
+    new_times = np.arange(times[0], times[-1] - 1e-6, 1 / RATE)
+    steps_s = np.diff(times)
+    if steps_s.max() > 1.5 * steps_s.min():
+        return Resampling.between(times, new_times).linear(values)
+    return CubicSpline(times, values)(new_times)
 
 
 def proportions_of(rest: Array) -> Array:

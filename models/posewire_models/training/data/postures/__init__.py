@@ -18,7 +18,7 @@ from posewire_protocol.skeleton import JOINTS, OFFSETS, PROPORTIONS
 
 __all__ = ["SECONDS", "synthesise"]
 
-_SUPPORT_CHANCES = {"feet": 0.62, "seat": 0.16, "floor": 0.22}
+_SUPPORT_CHANCES = {"feet": 0.64, "seat": 0.14, "floor": 0.22}
 _GAZE_SPREAD_DEG = (12, 22, 5)  # pitch, yaw and roll
 
 

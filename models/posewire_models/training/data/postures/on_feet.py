@@ -45,12 +45,13 @@ _STAY_SEATED_CHANCE = 0.7
 _WIDE_STANCE_CHANCE = 0.4
 _MID_STEP_CHANCE = 0.5  # that a lift or a sway starts with one foot ahead
 _IDLE_DROP_M = 0.025  # the mean, in exercises that have no drop of their own
+_IDLE_DROP_CHANCE = 0.35  # low, since even that much bends the knees by 27 degrees
 _LEAN_SPREAD_DEG = (6, 12, 6)  # pitch, yaw and roll
 _SWAY_DEG = ((6, 0, 0), (12, 24, 20))  # their mean and standard deviation
 _LIFT_RANGE_M = ((-0.12, 0.08, -0.7), (0.65, 0.65, 0.6))  # outwards, up and ahead
 _COUNTER_LEAN_DEG_PER_M = (-45, 0, 60)  # pitch for a foot that is ahead, and roll for one that is out
 _WEIGHT_AHEAD_OF_ANKLES = (0, 0, 0.04)
-_MOST_STANDING_KNEE_DEG = 14
+_MOST_STANDING_KNEE_DEG = 9
 _AIRBORNE_M = 0.1  # a foot this high no longer limits the hips' height
 _POINTED_TOES_DEG = 20
 _MOST_ANKLE_FLEXION_DEG = 38  # beyond this, the heel lifts
@@ -66,7 +67,7 @@ def on_feet(rng: Generator, local: Array, is_seated: bool) -> tuple[Array, Array
     stance = _stance(rng, exercise)
     toe_out_deg = (rng.normal(12, 9) + rng.normal(0, 4, 2)) * (1, -1)
     deepest_m = _EXERCISES[exercise].drop_m * rng.uniform(0.7 if is_seated else 0.5, 1.1)
-    drop_m = effort * (deepest_m or rng.exponential(_IDLE_DROP_M))
+    drop_m = effort * (deepest_m or rng.exponential(_IDLE_DROP_M) * (rng.random() < _IDLE_DROP_CHANCE))
     lean_deg = _lean(rng, exercise, effort)
 
     lift = np.zeros((KEYS, 2, 3))
