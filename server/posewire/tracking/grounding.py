@@ -25,7 +25,7 @@ _ALONG_SIGHT_S = 1.5  # and along it, where one camera is much less sure
 _ALONG_SIGHT_M = 0.2  # or over this much travel, if that comes sooner
 _FLOOR_S = 0.08  # how quickly the floor comes to a planted foot
 _TRIANGULATED_S = 0.04  # how quickly the root follows where several cameras see it
-_TRIANGULATED_FLOOR_S = 2.0  # and how much more slowly the floor then moves
+_TRIANGULATED_FLOOR_S = 3.0  # and how much more slowly the floor then moves
 _AIRBORNE_BELOW = 0.5  # the chance of any contact
 _LONGEST_FLIGHT_S = 0.7  # nobody jumps for longer, so after this the floor must be higher than we thought
 

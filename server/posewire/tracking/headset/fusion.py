@@ -41,6 +41,7 @@ _WRIST_POINTS = inputs.sided("wrist")
 _WEIGHT_WITHOUT_FEET = 0.05  # of a measurement of height in which the legs are only guessed
 _TRIANGULATED = 0.5  # from here on, the body is better than the rays of any one camera
 _OF_MEASURED_PLACE = 0.75  # the fraction of the way that triangulated feet go there, from under the head
+_OF_MEASURED_HEIGHT = 0.7  # and towards their measured height, from the floor
 _HORIZONTAL = np.array([1.0, 0, 1])
 _NO_DEVICES = np.zeros(inputs.DEVICES_SHAPE)
 
@@ -210,7 +211,10 @@ class Fusion:
         evidence_s = elapsed_s * on_floor**2 * (_WEIGHT_WITHOUT_FEET + sees_feet)
         self._measure_height(offsets, devices.positions[HEAD, 1].item(), clearance_m, given_height_m, evidence_s)
 
-        ankles = joints[_ANKLES] - (0, clearance_m * (1 if clearance_m < 0 else on_floor), 0)
+        to_floor_m = (
+            clearance_m * (1 if clearance_m < 0 else on_floor) * (1 - _OF_MEASURED_HEIGHT * self._triangulation)
+        )
+        ankles = joints[_ANKLES] - (0, to_floor_m, 0)
         if self._triangulation:
             # Several cameras know where the feet stand, without the errors of the whole body up to the head.
             extrinsics = self.alignment.extrinsics

@@ -16,8 +16,9 @@ from posewire_protocol.arrays import Array, unit
 
 _JOINT_MISS_M = 0.1  # a joint that misses by more does not agree
 _JOINT_DEPTH_RATIO = 3.0  # a difference along a ray counts this many times less
-_PLACE_MISS_M = 0.08  # the same two, for the whole body's place
-_PLACE_DEPTH_RATIO = 3.5
+_PLACE_MISS_M = 0.08  # the same two for the whole body's place, whose depth is less sure the further away it is
+_PLACE_DEPTH_RATIO_PER_M = 1.0
+_LEAST_PLACE_DEPTH_RATIO = 3.5
 _UNSEEN_WEIGHT = 0.02  # so that views with no joint in common are still compared, by the lifter's guesses
 
 _GOOD_FRACTION = 0.5  # of one frame's joints
@@ -35,12 +36,12 @@ class Comparison(NamedTuple):
     is_known: Array  # both saw somebody
     first_ray: Array  # (3,) to the body
     second_ray: Array
+    distance_m: Array  # to it, from the further camera
 
     def is_in_place(self, usual_gap: Array) -> Array:
         """The lifter's error in distance lasts, so the gap is judged by how far it is from the usual one."""
-        return (
-            _squared_miss(self.gap - usual_gap, self.first_ray, self.second_ray, _PLACE_DEPTH_RATIO) < _PLACE_MISS_M**2
-        )
+        ratio = np.maximum(self.distance_m * _PLACE_DEPTH_RATIO_PER_M, _LEAST_PLACE_DEPTH_RATIO)
+        return _squared_miss(self.gap - usual_gap, self.first_ray, self.second_ray, ratio) < _PLACE_MISS_M**2
 
 
 def compare(first: JointRays, second: JointRays, placement: Placement) -> Comparison:
@@ -58,12 +59,13 @@ def compare(first: JointRays, second: JointRays, placement: Placement) -> Compar
         fraction=np.vecdot(weights, misses < _JOINT_MISS_M**2),
         gap=gap,
         is_known=first.is_known & second.is_known,
+        distance_m=-np.minimum(first.joints[:, 0, 2], second.joints[:, 0, 2]),
         first_ray=unit(np.vecmat(weights, first_rays)),
         second_ray=unit(np.vecmat(weights, second_rays)),
     )
 
 
-def _squared_miss(differences: Array, first_rays: Array, second_rays: Array, depth_ratio: float) -> Array:
+def _squared_miss(differences: Array, first_rays: Array, second_rays: Array, depth_ratio: Array | float) -> Array:
     """What is left of each difference after sliding along both rays, plus the cost of sliding: ridge regression."""
     first = np.vecdot(differences, first_rays)
     second = np.vecdot(differences, second_rays)
@@ -80,6 +82,7 @@ class Agreement:
     fraction: float = 1.0  # of its recent joints
     usual_gap: Array | None = None  # in the leading camera's frame, once it has been measured
     displaced_s: float = 0.0  # for how long its body has been elsewhere
+    newest_fraction: float = 1.0
     is_good: bool = True  # at the newest moment
     good_t: float | None = None  # the newest at which it was, on the camera's own clock
     knocked_t: float | None = None  # of the frame that showed a knock; moments just before it show a part of it
@@ -101,6 +104,7 @@ class Agreement:
         self.displaced_s = 0.0 if is_in_place else self.displaced_s + elapsed_s
         self.usual_gap = approach(self.usual_gap, gap, elapsed_s * is_in_place, _GAP_MEMORY_S)
         self.fraction = approach(self.fraction, fraction, elapsed_s, _FRACTION_MEMORY_S)
+        self.newest_fraction = fraction
         self.is_good = fraction >= _GOOD_FRACTION
         if self.is_good:
             self.good_t = t

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posewire.tracking.observation import Source
 from posewire.tracking.views import body_model as model
 from posewire.tracking.views import joint_rays
 from posewire.tracking.views.body_model import PROPORTIONS, ROOT, ROTATIONS, Body
@@ -18,13 +19,14 @@ from posewire_protocol.arrays import Array, apply, dot, unit
 from posewire_protocol.rotations import matrix_from_xyzw, xyzw_from_matrix
 
 # Standard deviations.
-_RAY_M = 0.022
+_RAY_M = 0.014
+_RAY_IN_PICTURES_M = 0.026  # our own detector is known to be less exact
 _RAY_M_PER_S = 0.15  # is added for a ray's age
 _ROOT_M = 0.1
 _PROPORTION = 0.03
 _OUTLIER_M = 0.04  # a ray that the body still misses by more loses weight with the square of that
 
-_CORRECTION_MEMORY_S = 0.05
+_CORRECTION_MEMORY_S = 0.1
 _ROOT_MEMORY_S = 0.5
 _STALE_S = 0.06  # a lifted body of this age has half the weight
 _UNSEEN_WEIGHT = 0.05  # of a lifted bone whose end is out of view
@@ -60,7 +62,7 @@ class Evidence(NamedTuple):
     rays: Array  # (13, 3) their directions
     weights: Array  # (13,)
     trust: float  # from 0 to 1, as the camera fades in and out
-    age_s: float  # of the rays
+    error_m: float  # the usual one, across the rays
     freshness: float  # of the lifted body
 
 
@@ -82,9 +84,7 @@ class BodyFit:
         rays = np.array([own.rays for own in evidence])
         across = _IDENTITY - rays[..., None] * rays[..., None, :]
         misses = np.array([own.joints for own in evidence]) - model.predict(prior)
-        weights = np.array(
-            [own.weights * (min(own.trust, strength) / (_RAY_M + _RAY_M_PER_S * own.age_s)) ** 2 for own in evidence]
-        )
+        weights = np.array([own.weights * (min(own.trust, strength) / own.error_m) ** 2 for own in evidence])
         jacobian = np.ascontiguousarray(model.jacobian(prior))
 
         change = _solve(jacobian, across, misses, weights)
@@ -94,6 +94,10 @@ class BodyFit:
             change = _solve(jacobian, across, misses, weights / np.maximum(excess, 1))
         self._correction += change
         return prior.changed_by(change)
+
+
+def ray_error_m(source: int, age_s: float) -> float:
+    return (_RAY_IN_PICTURES_M if source == Source.PICTURE else _RAY_M) + _RAY_M_PER_S * age_s
 
 
 def freshness(age_s: float) -> float:

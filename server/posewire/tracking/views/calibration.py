@@ -15,12 +15,13 @@ ARRIVAL_ERROR_S = 0.6  # two frames that arrive together were taken within this 
 
 _SEARCH_SPAN_S = 2.5
 _COMPLAIN_EVERY_S = 3.0
-_LEAST_OVERLAP_S = 0.4
+_LEAST_OVERLAP_S = 0.25
 _LEAST_STILL_S = 1.0  # a person must keep still for this long before their one pose is used instead of movement
-_LEAST_CORRELATION = 0.45
-_LEAST_FRACTION = 0.7  # of joints that agree, for a camera to be accepted
-_CLEAR_CORRELATION = 0.6
-_LEAST_UNCLEAR_FRACTION = 0.88  # without that, since a stranger's pose may be much the same
+# The less two cameras' movements correlate, the more of their joints must agree, as a stranger's pose may be similar.
+_CORRELATIONS = (0.22, 0.45, 0.65)  # below the first, a match is not tried
+_LEAST_FRACTIONS = (0.97, 0.86, 0.7)
+_LEAST_STILL_FRACTION = 0.88
+_SURE_FRACTION = 0.9  # under which a camera in use must show that its movements still correlate
 _FIRST_STEPS = 2  # of bundle adjustment, before a match is judged
 _FIRST_MOMENTS = 14
 
@@ -67,7 +68,7 @@ class Search:
         match = matching.match(leader.history, view.history, expected_s, within_s, _SEARCH_SPAN_S, _LEAST_OVERLAP_S)
         if match is None or (match.is_still and np.ptp(view.history.times) < _LEAST_STILL_S):
             return False
-        if (match.is_still or match.correlation > _LEAST_CORRELATION) and _try(view, leader, match):
+        if (match.is_still or match.correlation > _CORRELATIONS[0]) and _try(view, leader, match):
             return True
         self.refused_s += since_s
         return False
@@ -94,13 +95,13 @@ def _try(view: RigCamera, leader: RigCamera, match: matching.RoughPlacement) -> 
         return False
     usual_gap = comparison.gap[known].mean(0)
     fraction = (comparison.fraction * comparison.is_in_place(usual_gap))[known].mean().item()
-    is_clear = match.correlation > _CLEAR_CORRELATION and not match.is_still
-    if fraction < (_LEAST_FRACTION if is_clear else _LEAST_UNCLEAR_FRACTION):
+    least = _LEAST_STILL_FRACTION if match.is_still else np.interp(match.correlation, _CORRELATIONS, _LEAST_FRACTIONS)
+    if fraction < least:
         return False
     if match.is_mirrored:
         view.mirror()
     view.placement = found.seen_from(Placement().seen_from(leader.placement))
-    view.agreement = Agreement(fraction)
+    view.agreement = Agreement(fraction, usual_gap)
     return True
 
 
@@ -112,15 +113,29 @@ class Refinement:
         self._wait_s = _WINDOW_S if is_settled else 0.0  # until the cameras' histories say more than is known
         self._since_s = 0.0
 
-    def step(self, views: Sequence[RigCamera], elapsed_s: float, may_zoom: bool) -> None:
-        """The leading camera comes first."""
+    def step(self, views: Sequence[RigCamera], elapsed_s: float, may_zoom: bool) -> list[RigCamera]:
+        """The leading camera comes first. Returns those that have turned out to follow somebody else."""
         self._age_s += elapsed_s
         self._since_s += elapsed_s
         shortest_s, longest_s = _PAUSES_S
         if self._since_s >= self._wait_s + min(max(_PAUSE_FRACTION * self._age_s, shortest_s), longest_s):
             self._wait_s = 0.0
             self._since_s = 0.0
+            if strangers := [view for view in views[1:] if _follows_stranger(view, views[0])]:
+                return strangers
             refine(views, may_zoom, is_settled=self._age_s > _SETTLED_AFTER_S)
+        return []
+
+
+def _follows_stranger(view: RigCamera, leader: RigCamera) -> bool:
+    """Two people who stand about agree in many joints, but not in how they move."""
+    assert view.placement
+    assert leader.placement
+    if view.agreement.fraction > _SURE_FRACTION:
+        return False
+    clock_s = view.placement.clock_s - leader.placement.clock_s
+    match = matching.match(leader.history, view.history, clock_s, 0, _SEARCH_SPAN_S, _LEAST_STILL_S)
+    return match is not None and not match.is_still and match.correlation < _CORRELATIONS[0]
 
 
 def refine(views: Sequence[RigCamera], may_zoom: bool, is_settled: bool) -> None:

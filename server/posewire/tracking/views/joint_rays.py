@@ -19,6 +19,7 @@ JOINTS = np.array([skeleton.JOINTS.index("Head"), *(joint for bone in _BONES for
 OTHER_SIDE = np.array([JOINTS.tolist().index(joint) for joint in skeleton.MIRROR[JOINTS]])
 LIMB_POINTS = np.array(inputs.sided("shoulder", "elbow", "wrist", "hip", "knee", "ankle"))  # of JOINTS[1:]
 HIPS = slice(7, 9)
+ANKLES = slice(11, 13)
 FLIP_X = np.array([-1.0, 1, 1])
 
 _FACE_POINTS = [inputs.POINTS.index("nose"), *inputs.sided("eye", "ear")]

@@ -24,8 +24,7 @@ from posewire.tracking.views.rig_camera import PictureCorrection, RigCamera
 from posewire.tracking.views.shared_body import SharedBody
 from posewire_protocol.arrays import norm, unit
 
-_FADE_IN_S = 0.5  # of a camera's trust
-_FADE_OUT_S = 0.3
+_FADE_S = 0.3  # of a camera's trust, in or out
 _NO_DEVICES = no_devices(1)
 
 
@@ -161,7 +160,7 @@ class Rig:
         followers = self.lead.followers()
         for view in followers:
             is_wanted = view.agreement.is_good and self.lead.is_current(view)
-            change = leader.elapsed_s / (_FADE_IN_S if is_wanted else -_FADE_OUT_S)
+            change = leader.elapsed_s / (_FADE_S if is_wanted else -_FADE_S)
             view.trust = min(max(view.trust + change, 0), 1)
         trusted = [view for view in followers if view.trust]
 
@@ -190,4 +189,5 @@ class Rig:
             return
         agreeing = self.lead.agreeing()
         if agreeing and view is agreeing[0]:
-            self._refinement.step([leader, *agreeing], view.elapsed_s, may_zoom)
+            for stranger in self._refinement.step([leader, *agreeing], view.elapsed_s, may_zoom):
+                self.lead.displace(stranger)

@@ -96,6 +96,11 @@ class RigCamera:
         return self.t + self.placement.clock_s
 
     @property
+    def source(self) -> int:
+        assert self.frame
+        return self.frame.source.item()
+
+    @property
     def is_focal_guessed(self) -> bool:
         assert self.frame
         return bool(np.isclose(self.frame.focal_px.item(), USUAL_FOCAL * self.frame.size.max()))

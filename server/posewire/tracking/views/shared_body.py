@@ -17,7 +17,9 @@ from posewire.tracking.person import Person
 from posewire.tracking.pose import Pose
 from posewire.tracking.timing import TimeStep, approach
 from posewire.tracking.views import body_model
-from posewire.tracking.views.body_fit import BodyFit, Evidence, freshness
+from posewire.tracking.views.body_fit import BodyFit, Evidence, freshness, ray_error_m
+from posewire.tracking.views.floor_plane import FloorPlane
+from posewire.tracking.views.joint_rays import ANKLES
 from posewire.tracking.views.placement import Placement
 from posewire.tracking.views.rig_camera import RigCamera
 from posewire_models.lifter import LiftedBody
@@ -37,6 +39,7 @@ class SharedBody:
         self._person = person
         self.measures_bones = True
         self._fit = BodyFit()
+        self._floor = FloorPlane()
         self.frame = frame  # the one that the person's state is in
         self.up: Array | None = None  # in that frame
         self.joints: Array | None = (
@@ -46,6 +49,7 @@ class SharedBody:
     def start_again(self, frame: Placement) -> None:
         """With a camera whose place has nothing to do with the last one's."""
         self._fit = BodyFit()
+        self._floor = FloorPlane()
         self.frame = frame
         self.up = None
         self.joints = None
@@ -74,6 +78,8 @@ class SharedBody:
         self.joints = None
         if others:
             estimate, triangulation = self._merge(estimate, leader, others)
+            if not observation.has_up.item():
+                self._level_by_floor(estimate, triangulation)
         if others or self.up is not None:
             mean_up = estimate.up.mean[0]
             self.up = mean_up if self.up is None else approach(self.up, mean_up, step.elapsed_s.item(), _UP_MEMORY_S)
@@ -95,7 +101,10 @@ class SharedBody:
         placements = [Placement(), *(view.placement.seen_from(self.frame) for view in others if view.placement)]
         trust = max(view.trust for view in others)
         newest = leader.history.newest[0]
-        evidence = [Evidence(estimate.body.rotations[0], newest.joints, unit(newest.joints), newest.weights, 1, 0, 1)]
+        error_m = ray_error_m(leader.source, age_s=0)
+        evidence = [
+            Evidence(estimate.body.rotations[0], newest.joints, unit(newest.joints), newest.weights, 1, error_m, 1)
+        ]
         evidence += [_evidence(view, placement, leader) for view, placement in zip(others, placements[1:], strict=True)]
 
         own = estimate.body
@@ -141,6 +150,14 @@ class SharedBody:
         least, enough = _TRIANGULATION_SINES
         return merged, min(max((sine - least) / (enough - least), 0), 1)
 
+    def _level_by_floor(self, estimate: Estimate, triangulation: float) -> None:
+        assert self.joints is not None
+        seconds = estimate.step.elapsed_s.item() * triangulation * estimate.sees_feet.item()
+        self._floor.add(self.joints[ANKLES], estimate.body.contacts[0, :2], seconds)
+        guess = estimate.up.mean[0]
+        change = self._floor.up(self.frame.rotation @ guess) @ self.frame.rotation - guess
+        estimate.up = replace(estimate.up, mean=guess[None] + change, this_frame=unit(estimate.up.this_frame + change))
+
     def _resize_in_place(self, root: Array) -> None:
         """A new size would move the person along the line of sight. Several cameras would follow that, so they move."""
         person = self._person
@@ -181,6 +198,6 @@ def _evidence(view: RigCamera, placement: Placement, leader: RigCamera) -> Evide
         rays=unit(rays),
         weights=own.weights[0],
         trust=view.trust,
-        age_s=age_s,
+        error_m=ray_error_m(view.source, age_s),
         freshness=freshness(view.lifted_age_s(now)),
     )

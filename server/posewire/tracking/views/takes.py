@@ -9,7 +9,7 @@ import numpy as np
 from posewire.tracking import offline
 from posewire.tracking.clips import DevicePlayer, ObservedClip, OnProgress, estimate_clips
 from posewire.tracking.estimate import Estimate
-from posewire.tracking.observation import Observations
+from posewire.tracking.observation import Observations, Source
 from posewire.tracking.person import Person
 from posewire.tracking.pose import Pose
 from posewire.tracking.views import calibration, matching, sides
@@ -27,10 +27,16 @@ FURTHEST_APART_S = 10.0  # that the clips of a take may start
 _SEARCH_MARGIN_S = 0.5
 _MATCHED_S = 60.0  # of each clip, from when somebody is first found in it
 _LEAST_OVERLAP_S = 3.0  # or half of the shorter clip
-_LEAST_CORRELATION = 0.35
+_LEAST_CORRELATION = 0.3
 _CLOCK_ERROR_S = 0.06  # that is left after matching
-_JUDGED_AFTER_S = 1.8  # of seeing somebody together: a camera that has never agreed by then is not of the take
-_LEAST_AGREEING = 0.25  # of that time
+
+# The less a clip's movements correlate with the first's, the longer it must agree with it closely to be of its take.
+_CORRELATIONS = (_LEAST_CORRELATION, 0.85)
+_LEAST_AGREEING = (0.85, 0.45)  # of the time for which both see somebody
+_LENIENCE_IN_PICTURES = 0.2  # times that, since our own detector may blunder for seconds on end
+_CLOSE_FRACTION = 0.8  # of a frame's joints
+_FINDING_S = 1.5  # is not counted
+
 _CALIBRATED_BY_S = 20.0  # offline, the cameras start where they were found to be after this long
 _FINAL_STEPS = 6  # of bundle adjustment then
 _LOOK_AHEAD_S = 0.1  # offline, the other cameras' frames are played this early
@@ -54,7 +60,7 @@ class _Pass:
     poses: list[Pose]  # for the first camera's frames
     swapped_groups: list[Array]  # for each camera, (frames, 2)
     seeing_s: Array  # for each camera, how long it saw somebody while another did
-    agreeing_s: Array  # and how long it was in use meanwhile
+    agreeing_s: Array  # and how long it agreed closely meanwhile
     calibrations: list[_FoundCamera]  # empty unless they were asked for
 
 
@@ -70,11 +76,15 @@ def track_take(
     """A pose for each frame of the first clip. `names` are all the clips', for errors. Progress is in those frames."""
     if len(others) >= MOST_CAMERAS:
         raise InputError(f"a take can have at most {MOST_CAMERAS} views, not {len(others) + 1}")
-    clips = _on_one_clock(person.lifter, [first.observations, *others], names)
+    clips, correlations = _on_one_clock(person.lifter, [first.observations, *others], names)
     live = _play(_new_rig(person, len(clips)), first, clips, on_progress, calibrates=is_offline)
-    for name, seeing_s, agreeing_s in zip(names[1:], live.seeing_s[1:], live.agreeing_s[1:], strict=True):
-        if seeing_s > _JUDGED_AFTER_S and agreeing_s < _LEAST_AGREEING * seeing_s:
-            raise _not_one_take(names[0], name)
+    for camera, correlation in enumerate(correlations, 1):
+        least = np.interp(correlation, _CORRELATIONS, _LEAST_AGREEING)
+        if Source.PICTURE in (first.observations.source[0], others[camera - 1].source[0]):
+            least *= _LENIENCE_IN_PICTURES
+        judged_s = live.seeing_s[camera] - _FINDING_S
+        if judged_s > _FINDING_S and live.agreeing_s[camera] < least * judged_s:
+            raise _not_one_take(names[0], names[camera])
     return _play_offline(person, first, clips, live) if is_offline else live.poses
 
 
@@ -85,14 +95,17 @@ def _not_one_take(first: str, other: str) -> InputError:
     )
 
 
-def _on_one_clock(lifter: Lifter, clips: Sequence[Observations], names: Sequence[str]) -> list[Observations]:
-    """The clips on the first one's clock, without the frames that lie outside it."""
+def _on_one_clock(
+    lifter: Lifter, clips: Sequence[Observations], names: Sequence[str]
+) -> tuple[list[Observations], list[float]]:
+    """The clips on the first one's clock, less the frames outside it, and how well each other one matches it."""
     for clip, name in zip(clips, names, strict=True):
         if not clip.found.any():
             raise InputError(f"nobody was found in any of the {len(clip)} frames of {name}")
     first = clips[0]
     histories = _histories(lifter, clips)
     shifted = [first]
+    correlations = []
     for clip, history, name in zip(clips[1:], histories[1:], names[1:], strict=True):
         shorter_s = min(np.ptp(own.times) if len(own) else 0 for own in (histories[0], history))
         match = matching.match(
@@ -105,10 +118,11 @@ def _on_one_clock(lifter: Lifter, clips: Sequence[Observations], names: Sequence
         )
         if match is None or not (match.is_still or match.correlation > _LEAST_CORRELATION):
             raise _not_one_take(names[0], name)
+        correlations.append(1.0 if match.is_still else match.correlation)
         t = clip.t + match.placement.clock_s
         is_inside = (t > first.t[0] - _LOOK_AHEAD_S) & (t < first.t[-1] + _LOOK_AHEAD_S)
         shifted.append(replace(clip, t=t, headset_t=t + (first.headset_t[0] - first.t[0]))[is_inside])
-    return shifted
+    return shifted, correlations
 
 
 def _histories(lifter: Lifter, clips: Sequence[Observations]) -> list[RayHistory]:
@@ -151,9 +165,7 @@ def _play(
         swapped_groups[camera][row] = view.swapped_groups
         if view.sees and views[0].sees:
             result.seeing_s[camera] += view.elapsed_s
-            result.agreeing_s[camera] += view.elapsed_s * all(
-                own.placement and own.agreement.is_good for own in (view, views[0])
-            )
+            result.agreeing_s[camera] += view.elapsed_s * all(_agrees_closely(own, rig) for own in (view, views[0]))
         if camera == 0:
             result.poses.append(replace(pose, seen=rig.newest_pose.seen, is_repeat=False))
             if on_progress:
@@ -163,6 +175,10 @@ def _play(
     if calibrates and not result.calibrations:
         result.calibrations = _calibrations(rig, views)
     return result
+
+
+def _agrees_closely(view: RigCamera, rig: Rig) -> bool:
+    return view is rig.lead.leader or (view.placement is not None and view.agreement.newest_fraction > _CLOSE_FRACTION)
 
 
 def _calibrations(rig: Rig, views: Sequence[RigCamera]) -> list[_FoundCamera]:
