@@ -17,7 +17,7 @@ from posewire.tracking.estimate import Estimate
 from posewire.tracking.foot_locking import FootLocks
 from posewire.tracking.timing import TimeStep, smoothing_gain
 from posewire_protocol import limbs, skeleton
-from posewire_protocol.arrays import Array, apply, cross, dot, norm, unit
+from posewire_protocol.arrays import Array, apply, at_most, cross, dot, norm, unit
 from posewire_protocol.batch import Batch
 
 _ACROSS_SIGHT_S = 0.1  # how quickly the root follows what is seen across the line of sight
@@ -25,6 +25,7 @@ _ALONG_SIGHT_S = 1.5  # and along it, where one camera is much less sure
 _ALONG_SIGHT_M = 0.2  # or over this much travel, if that comes sooner
 _FLOOR_S = 0.08  # how quickly the floor comes to a planted foot
 _TRIANGULATED_S = 0.04  # how quickly the root follows where several cameras see it
+_FASTEST_PULL_M_S = 0.9  # so that it glides there when a camera joins
 _TRIANGULATED_FLOOR_S = 3.0  # and how much more slowly the floor then moves
 _AIRBORNE_BELOW = 0.5  # the chance of any contact
 _LONGEST_FLIGHT_S = 0.7  # nobody jumps for longer, so after this the floor must be higher than we thought
@@ -98,9 +99,8 @@ def ground(
     velocity = apply(world_from_camera, body.velocity) * bones.scale
     _move_root(stance, camera, sight, velocity, ankles, estimate.sees_feet, moving_s)
     if triangulation:
-        stance.root += (camera.position + sight - stance.root) * smoothing_gain(
-            moving_s * triangulation, _TRIANGULATED_S
-        )
+        gain = smoothing_gain(moving_s * triangulation, _TRIANGULATED_S)
+        stance.root += at_most((camera.position + sight - stance.root) * gain, _FASTEST_PULL_M_S * step.elapsed_s)
     any_contact = np.maximum(body.contacts.max(1, keepdims=True), ~estimate.sees_feet)  # hidden feet are on the floor
     _find_floor(stance, camera, resting_height, any_contact, moving_s, triangulation)
 
