@@ -59,10 +59,10 @@ def pack_devices(positions: Array, rotations: Array, head_velocity: Array, head_
     `head_height` (*,) is above the floor, and `tracked` (*, 3) says which devices count.
     """
     devices = np.ones((*tracked.shape, DEVICES_SHAPE[1]))
-    devices[..., 0, 0] = np.clip(head_height / HEAD_HEIGHT_M, 0, _HIGHEST_HEAD)
+    devices[..., 0, 0] = np.minimum(np.maximum(head_height / HEAD_HEIGHT_M, 0), _HIGHEST_HEAD)
     offsets = positions - positions[..., :1, :]
     offsets[..., 0, :] = HEAD_STRIDE_S * head_velocity
-    devices[..., 1:4] = offsets.clip(-_FURTHEST_DEVICE_M, _FURTHEST_DEVICE_M)
+    devices[..., 1:4] = np.minimum(np.maximum(offsets, -_FURTHEST_DEVICE_M), _FURTHEST_DEVICE_M)
     devices[..., 4:7] = rotations[..., 0]
     devices[..., 7:10] = rotations[..., 1]
     return devices * tracked[..., None]

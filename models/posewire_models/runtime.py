@@ -40,6 +40,8 @@ def open_session(model: Path | bytes, provider: str = CPU, batch: int | None = 1
     options.inter_op_num_threads = 1
     options.log_severity_level = _LOG_ONLY_ERRORS
     options.enable_mem_pattern = provider == CPU  # DirectML does not allow it
+    # With fixed shapes that pattern shares memory already, and reusing buffers as well costs 5%.
+    options.enable_mem_reuse = provider != CPU or batch is None
     if batch:
         options.add_free_dimension_override_by_name("batch", batch)  # lets it work out every shape on loading
     # That fusion saves one operator, and adds two to reshape around it.

@@ -7,9 +7,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# For each axis, the one after it and the one after that.
-_NEXT = np.array([1, 2, 0])
-_LAST = np.array([2, 0, 1])
+_NEXT = np.array([1, 2, 0])  # for each axis, the one after it
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -34,7 +32,7 @@ def at_most(vectors: Array, length: Array | float) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     """As `np.cross`, whose set-up costs five times the arithmetic on a single frame."""
-    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
+    return (a * b.take(_NEXT, -1) - a.take(_NEXT, -1) * b).take(_NEXT, -1)
 
 
 def apply(matrices: Array, vectors: Array) -> Array:

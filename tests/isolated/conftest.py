@@ -1,7 +1,7 @@
 """The tests in this folder run in a network namespace, since VRChat's output uses mDNS on every interface.
 
-A process with threads cannot move into one without privileges. So a second pytest runs them there, a file at a time, and
-the first replays its reports as if they were its own.
+A process with threads cannot move into one without privileges. So a second pytest runs them there, a file at a time,
+and the first replays its reports as if they were its own.
 """
 
 import json

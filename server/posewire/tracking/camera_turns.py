@@ -27,7 +27,7 @@ _NOTICE_S = 0.5  # after a first frame or a sudden rotation, in which the lifter
 
 _SUDDEN_ROTATION = np.cos(np.radians(30))
 _LONGEST_SUDDEN_S = 0.11  # between slower frames, a real body can rotate that far
-_LEAST_SUDDEN_MOVE = 0.05  # on the plane one unit ahead; a quick test that spares most frames the fit
+_LEAST_SUDDEN_MOVE = 0.7  # of all points together, on the plane one unit ahead; it spares most frames the fit
 _RIGID = 0.9  # the correlation above which one set of points is another, rotated
 
 # How far the hips must travel along the disputed up, across it, and along the line of sight.
@@ -45,7 +45,8 @@ _FACING_IF_SQUARE = np.cos(np.radians(30))
 _FACING_IF_SQUARE_IN_PICTURES = np.cos(np.radians(15))  # sideways videos are common, where sideways keypoints are not
 
 _CHEST = skeleton.JOINTS.index("Chest")
-_LONG_BONES = np.eye(len(skeleton.JOINTS))[[_CHEST, *skeleton.pair("UpperLeg"), *skeleton.pair("LowerLeg")]].mean(0)
+_LONG_BONE_JOINTS = [_CHEST, *skeleton.pair("UpperLeg"), *skeleton.pair("LowerLeg")]
+_LONG_BONES = np.eye(len(skeleton.JOINTS), dtype=np.float32)[_LONG_BONE_JOINTS].mean(0)
 
 
 @dataclass
@@ -82,10 +83,10 @@ def watch_points(evidence: TurnEvidence, points: Array, last_points: Array, step
     elapsed_s = step.elapsed_s[:, 0]
     evidence.age_s += elapsed_s
     evidence.since_rotation_s += elapsed_s
-    moves = (points[..., :2] - last_points[..., :2]) * (points[..., 2:3] * last_points[..., 2:3] > 0)
-    if np.abs(moves).max() > _LEAST_SUDDEN_MOVE:
-        is_sudden = ~step.is_restart & (elapsed_s <= _LONGEST_SUDDEN_S)
-        evidence.since_rotation_s[is_sudden & _has_rotated(last_points, points)] = 0
+    has_jumped = np.abs(points[:, :, :2] - last_points[:, :, :2]).sum((1, 2)) > _LEAST_SUDDEN_MOVE
+    if np.count_nonzero(has_jumped):
+        rows = np.flatnonzero(has_jumped & ~step.is_restart & (elapsed_s <= _LONGEST_SUDDEN_S))
+        evidence.since_rotation_s[rows[_has_rotated(last_points[rows], points[rows])]] = 0
 
 
 def is_turned(evidence: TurnEvidence, body: LiftedBody, believed_up: Array, source: Array, step: TimeStep) -> Array:

@@ -17,7 +17,7 @@ from posewire.tracking.camera_turns import PICTURE_SIDES, TurnEvidence, in_pictu
 from posewire.tracking.observation import Observations
 from posewire.tracking.timing import TimeStep, smoothing_gain
 from posewire_models.lifter import LiftedBody
-from posewire_protocol.arrays import Array, norm, unit
+from posewire_protocol.arrays import Array, unit
 from posewire_protocol.batch import Batch
 
 AGREES = np.cos(np.radians(30))  # a guess that is further from the mean is an outlier
@@ -61,9 +61,11 @@ def before_lifting(state: UpState, points: Array, last_points: Array, step: Time
 def update(state: UpState, observations: Observations, body: LiftedBody, sees_feet: Array, step: TimeStep) -> Up:
     """Take in each frame's reading or guess."""
     has_sensor = observations.has_up
-    guess = np.where(has_sensor[:, None], observations.up, body.up)
-    is_upright = np.vecdot(unit(long_axis(body)), guess) > _UPRIGHT
-    weight = norm(state.weighted_up)[:, 0]
+    any_has_sensor = np.count_nonzero(has_sensor)
+    guess = np.where(has_sensor[:, None], observations.up, body.up) if any_has_sensor else body.up
+    axis = long_axis(body)
+    is_upright = np.vecdot(axis, guess) > _UPRIGHT * np.sqrt(np.vecdot(axis, axis))
+    weight = np.sqrt(np.vecdot(state.weighted_up, state.weighted_up))
     is_outlier = _is_outlier(state, weight, guess, body) & ~has_sensor
 
     has_new_top = np.zeros(len(guess), bool)
@@ -76,11 +78,18 @@ def update(state: UpState, observations: Observations, body: LiftedBody, sees_fe
         is_disputed &= ~is_turned
     state.turn_evidence.is_disputed = is_disputed
 
-    is_learning = ~is_outlier & (is_upright | has_sensor | (weight < _ENOUGH_WEIGHT))
-    gain = smoothing_gain(step.elapsed_s[:, 0] * is_learning, np.where(has_sensor, _SENSOR_MEMORY_S, _MEMORY_S))
-    state.weighted_up += (np.where(sees_feet, guess, _WEIGHT_WITHOUT_FEET * guess) - state.weighted_up) * gain[:, None]
+    # Most frames show a whole, upright body under the expected up, so what the others need is done only for them.
+    learning_s = step.elapsed_s
+    is_usual = is_upright & ~is_outlier
+    are_all_usual = np.count_nonzero(is_usual) == len(is_usual)
+    if not are_all_usual:
+        learning_s = learning_s * (is_usual | has_sensor | (~is_outlier & (weight < _ENOUGH_WEIGHT)))[:, None]
+    memory_s = np.where(has_sensor[:, None], _SENSOR_MEMORY_S, _MEMORY_S) if any_has_sensor else _MEMORY_S
+    all_see_feet = np.count_nonzero(sees_feet) == len(sees_feet)
+    weighted_guess = guess if all_see_feet else np.where(sees_feet, guess, _WEIGHT_WITHOUT_FEET * guess)
+    state.weighted_up += (weighted_guess - state.weighted_up) * smoothing_gain(learning_s, memory_s)
     mean = _mean(state)
-    return Up(mean, np.where(is_outlier[:, None], mean, guess), has_new_top)
+    return Up(mean, guess.copy() if are_all_usual else np.where(is_outlier[:, None], mean, guess), has_new_top)
 
 
 def _mean(state: UpState) -> Array:

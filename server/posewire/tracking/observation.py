@@ -20,9 +20,9 @@ SURE_CONFIDENCE = 0.5
 LAYOUT_NAMES = tuple(LAYOUTS)
 CAMERA_NUMBERS = itertools.count(1)  # the next is one that no camera has had; 0 is a `Tracker`'s own
 
-_FEWEST_POINTS = 4  # that make a person
-_FEWEST_LIMB_POINTS = 2  # so that a face alone does not
-_LIMB_POINTS = sided("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+_IS_LIMB_POINT = np.isin(np.arange(len(POINTS)), sided("shoulder", "elbow", "wrist", "hip", "knee", "ankle"))
+_COUNTED = np.column_stack([np.ones(len(POINTS)), _IS_LIMB_POINT])  # all the points, and those of the limbs
+_FEWEST = np.array([4, 2])  # of each that make a person, which a face alone does not
 _SMALLEST_BODY_PX = 4
 _LARGEST_NORMALISED = 2  # coordinates from 0 to 1, or from -1 to 1, with a margin
 _FURTHEST_PX = 1e9  # keeps float32 arithmetic finite
@@ -138,7 +138,7 @@ def observe(
     times[:] = t
     observations = Observations.without_frames(times)
     observations.layout.fill(LAYOUT_NAMES.index(layout))
-    observations.source.fill(source)
+    observations.source.fill(source.value)
     observations.size[:] = size
     observations.focal_px[:] = USUAL_FOCAL * observations.size.max(1) if focal_px is None else focal_px
 
@@ -147,8 +147,10 @@ def observe(
     points[:, ours, : keypoints.shape[2]] = _finite(keypoints.take(theirs, 1), times)
     pixels = points[..., :2]
     confidence = points[..., 2]
-    from_centre = pixels - observations.size[:, None] / 2
-    beyond_edge = np.abs(from_centre / observations.size[:, None]).max(2) - 0.5
+    sizes = observations.size[:, None]
+    from_centre = pixels - sizes / 2
+    in_pictures = np.abs(from_centre / sizes)
+    beyond_edge = np.maximum(in_pictures[..., 0], in_pictures[..., 1]) - 0.5
     if layout in WITH_HIDDEN_POINTS:
         present = (confidence > 0) & (beyond_edge < _GUESSED_BEYOND)
     else:
@@ -187,9 +189,11 @@ def _check_size(size: ArrayLike, beyond_edge: Array, is_sure: Array) -> None:
 
 def _is_person(pixels: Array, present: Array) -> Array:
     """Whether each frame has enough points, spread widely enough."""
-    found = (present.sum(1) >= _FEWEST_POINTS) & (present.take(_LIMB_POINTS, 1).sum(1) >= _FEWEST_LIMB_POINTS)
-    highest = pixels.max(1, where=present[..., None], initial=-np.inf)
-    lowest = pixels.min(1, where=present[..., None], initial=np.inf)
+    has_enough = present @ _COUNTED >= _FEWEST
+    found = has_enough[:, 0] & has_enough[:, 1]
+    shown = np.where(present[:, None], pixels.mT, np.nan)  # (2, 27), with NaN for what `fmax` and `fmin` should skip
+    highest = np.fmax.reduce(shown, 2)
+    lowest = np.fmin.reduce(shown, 2)
     is_tiny = found & ((highest - lowest).max(1) < _SMALLEST_BODY_PX)
     if np.count_nonzero(is_tiny):
         is_normalised = is_tiny & (np.maximum(highest, -lowest).max(1) <= _LARGEST_NORMALISED)

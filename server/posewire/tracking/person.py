@@ -1,6 +1,6 @@
 """Everything that is known of one tracked person."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from posewire_protocol import skeleton
 from posewire_protocol.arrays import Array
 
 
-@dataclass(frozen=True)
-class Stages:
+class Stages(NamedTuple):
     """Which of the optional stages run. Switch one off to measure what it adds."""
 
     rotation_filter: bool = True

@@ -32,6 +32,10 @@ _LEFT_ANKLE, _RIGHT_ANKLE = inputs.sided("ankle")
 
 def track(people: Sequence[Person], observations: Observations) -> list[Pose]:
     """Each person's pose in their own row of `observations`."""
+    first = people[0]
+    if all(observations.found.tolist()) and all(p.lifter is first.lifter and p.stages == first.stages for p in people):
+        return _track_found(people, observations)
+
     poses: dict[int, Pose] = {}
     batches: dict[tuple[Lifter, Stages], list[int]] = defaultdict(list)
     for row, (person, is_found) in enumerate(zip(people, observations.found.tolist(), strict=True)):
@@ -40,8 +44,6 @@ def track(people: Sequence[Person], observations: Observations) -> list[Pose]:
         else:
             poses[row] = track_unseen(person, observations[row : row + 1])
     for rows in batches.values():
-        if len(rows) == len(people):
-            return _track_found(people, observations)
         poses.update(zip(rows, _track_found([people[row] for row in rows], observations[rows]), strict=True))
     return [poses[row] for row in range(len(people))]
 
@@ -107,12 +109,13 @@ def place_in_world(
     keypoints = observations.in_pixels(estimate.points)
 
     poses = []
-    for row, (person, t) in enumerate(zip(people, observations.t.tolist(), strict=True)):
-        if not estimate.is_body[row]:
+    flags = zip(people, observations.t.tolist(), estimate.is_body.tolist(), has_new_bones.tolist(), strict=True)
+    for row, (person, t, is_body, has_new_offsets) in enumerate(flags):
+        if not is_body:
             poses.append(person.pose.held_at(t))
             continue
         # Viewers are sent a skeleton whenever a pose's offsets are another array.
-        offsets = bodies.bones.offsets[row].copy() if has_new_bones[row] else person.pose.offsets
+        offsets = bodies.bones.offsets[row].copy() if has_new_offsets else person.pose.offsets
         contacts = placed.contacts[row]
         pose = Pose(t, True, placed.root[row], rotations[row], offsets, contacts, keypoints[row], seen=True)
         person.pose = person.gap.blend(pose, estimate.step[row]) if person.gap.is_open else pose

@@ -24,7 +24,7 @@ _FEWEST_POINTS = 2
 
 
 def _indicator(points: list[int]) -> Array:
-    return np.isin(np.arange(len(POINTS)), points).astype(float)
+    return np.isin(np.arange(len(POINTS)), points).astype(np.float32)
 
 
 _JUDGED_BY = np.stack([_indicator(sided("shoulder", "hip")), _indicator(sided("knee", "ankle"))], 1)  # (27, groups)
@@ -41,7 +41,7 @@ class SideState(Batch):
 
     @classmethod
     def new(cls, count: int) -> Self:
-        return cls(np.zeros((count, len(POINTS), 3)), np.zeros((count, len(_PATIENCE_S))))
+        return cls(np.zeros((count, len(POINTS), 3), np.float32), np.zeros((count, len(_PATIENCE_S))))
 
 
 def undo(state: SideState, points: Array, step: TimeStep) -> Array:
@@ -66,7 +66,7 @@ def undo(state: SideState, points: Array, step: TimeStep) -> Array:
         points = swap(points, is_swapped)
 
     state.credit_s = np.minimum(state.credit_s + step.elapsed_s, _PATIENCE_S)
-    state.last_points = points[..., :3].astype(float)
+    state.last_points = points[..., :3].copy()
     return points
 
 

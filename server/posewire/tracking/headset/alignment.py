@@ -62,7 +62,7 @@ class CameraMeasurement(NamedTuple):
     def across_sight(self, vectors: Array) -> Array:
         """The part of `vectors` (count, 3) that shows in the picture."""
         sight = unit(self.positions[HEAD])
-        return vectors - np.outer(vectors @ sight, sight)
+        return vectors - (vectors @ sight)[:, None] * sight
 
 
 class Alignment:
@@ -126,7 +126,7 @@ class Alignment:
 def _whitening(measurement: CameraMeasurement, errors_m: Array) -> Array:
     """For each of the six vectors, the matrix (3, 3) that divides its residual by its usual error."""
     sight = unit(measurement.positions[HEAD])
-    along = np.outer(sight, sight)
+    along = sight[:, None] * sight
     robustness = measurement.is_usable / np.sqrt(1 + (errors_m / _OUTLIER_M) ** 2)
     guessed_up_rad = _GUESSED_UP_RAD + (_TRIANGULATED_UP_RAD - _GUESSED_UP_RAD) * measurement.triangulation
     up_rad = _MEASURED_UP_RAD if measurement.is_up_measured else guessed_up_rad

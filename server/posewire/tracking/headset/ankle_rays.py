@@ -35,7 +35,7 @@ _OF_GAP_TO_RAY = 0.8
 
 _HORIZONTAL = np.array([1.0, 0, 1])
 _HEAD = skeleton.JOINTS.index("Head")
-_ANKLES = skeleton.pair("Foot")
+_ANKLES = np.array(skeleton.pair("Foot"))
 
 
 class AnkleRays(NamedTuple):
@@ -70,7 +70,7 @@ class AnkleCorrection:
         foot_gaps = _OF_FOOT_GAP * planted * (gaps - self._shared_gap)
         self._foot_gaps += (foot_gaps - self._foot_gaps) * smoothing_gain(elapsed_s, _FOLLOW_S)
 
-        lever = ankles.mean(0) - joints[_HEAD]
+        lever = (ankles[0] + ankles[1]) / 2 - joints[_HEAD]
         return matrix_from_rotvec(cross(lever, self._shared_gap) / max(lever @ lever, _SHORTEST_LEVER_SQUARED_M2))
 
     def move_ankles(self, ankles: Array, rays: AnkleRays, elapsed_s: float) -> Array:

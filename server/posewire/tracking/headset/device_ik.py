@@ -11,7 +11,7 @@ from posewire_protocol.rotations import blend_xyzw, matrix_between, matrix_from_
 
 _HEAD = WORN_ON[0]
 _HANDS = WORN_ON[1:]
-_COLLARS = skeleton.pair("Shoulder")
+_COLLARS = np.array(skeleton.pair("Shoulder"))
 _SHOULDERS = limbs.UPPER[limbs.ARMS]
 
 _LONGEST_SHRUG_M = 0.06
@@ -30,7 +30,7 @@ def solve(world: Array, offsets: Array, devices: DevicePoses, hand_weights: Arra
     """Rewrite `world` to match the devices, each hand by its weight (2,), and to reach `ankles`. Returns the root."""
     joints = hang_from_head(world, offsets, devices)
     wrists = joints[_HANDS] + (devices.positions[1:] - joints[_HANDS]) * hand_weights[:, None]
-    targets = np.vstack([wrists, ankles])
+    targets = np.concatenate([wrists, ankles])
     _shrug(world, joints, targets)
 
     joints = hang_from_head(world, offsets, devices)

@@ -16,7 +16,7 @@ import numpy as np
 from posewire.tracking import foot_locking
 from posewire.tracking.estimate import Estimate
 from posewire.tracking.foot_locking import FootLocks
-from posewire.tracking.headset import alignment_model, device_ik
+from posewire.tracking.headset import device_ik
 from posewire.tracking.headset.alignment import Alignment, CameraMeasurement
 from posewire.tracking.headset.alignment_model import HEAD, WRISTS
 from posewire.tracking.headset.ankle_rays import AnkleCorrection, AnkleRays
@@ -35,14 +35,15 @@ from posewire_protocol.arrays import Array, norm, unit
 from posewire_protocol.devices import WORN_ON
 from posewire_protocol.rotations import xyzw_from_matrix
 
-_ANKLES = skeleton.pair("Foot")
-_ANKLE_POINTS = inputs.sided("ankle")
-_WRIST_POINTS = inputs.sided("wrist")
+_ANKLES = np.array(skeleton.pair("Foot"))
+_ANKLE_POINTS = np.array(inputs.sided("ankle"))
+_WRIST_POINTS = np.array(inputs.sided("wrist"))
 _WEIGHT_WITHOUT_FEET = 0.05  # of a measurement of height in which the legs are only guessed
 _TRIANGULATED = 0.5  # from here on, the body is better than the rays of any one camera
 _OF_MEASURED_PLACE = 0.75  # the fraction of the way that triangulated feet go there, from under the head
 _OF_MEASURED_HEIGHT = 0.7  # and towards their measured height, from the floor
 _HORIZONTAL = np.array([1.0, 0, 1])
+_HEAD_COUNTS = np.array([True])  # always, where a hand must be holding its controller
 _NO_DEVICES = np.zeros(inputs.DEVICES_SHAPE)
 
 
@@ -104,7 +105,7 @@ class Fusion:
                 rotations=headset_from_camera.T @ devices.rotations,
                 head_velocity=devices.velocities[HEAD] @ headset_from_camera / scale,
                 head_height=(devices.positions[HEAD, 1] - self._floor_m) / scale,
-                tracked=devices.is_tracked & np.append(True, self._controllers.is_held),
+                tracked=devices.is_tracked & np.concatenate([_HEAD_COUNTS, self._controllers.is_held]),
             )
         return self.lifter_devices
 
@@ -133,7 +134,8 @@ class Fusion:
         self._controllers.step(devices, gaps, elapsed_s)
 
         floor_m = self._floor_m
-        devices = devices._replace(positions=devices.positions - (0, floor_m, 0))
+        if floor_m:
+            devices = devices._replace(positions=devices.positions - (0, floor_m, 0))
         if estimate is not None and self.alignment.is_settled:
             goal = self._goal_by_camera(estimate, devices, pose.offsets, scale, given_height_m, elapsed_s)
         else:
@@ -171,14 +173,17 @@ class Fusion:
             head_rotation=estimate.body.rotations[WORN_ON[HEAD]],
             up=estimate.up.this_frame,
             is_up_measured=has_up,
-            is_usable=np.append(True, is_comparable & self._controllers.is_held),
+            is_usable=np.concatenate([_HEAD_COUNTS, is_comparable & self._controllers.is_held]),
             are_both_hands_moving=bool((is_comparable & self._controllers.is_moving).all()),
             triangulation=self._triangulation,
         )
         self.alignment.step(measurement, devices, elapsed_s)
 
-        by_camera = measurement.across_sight(measurement.vectors[WRISTS])
-        by_devices = measurement.across_sight(alignment_model.predict(self.alignment.extrinsics, devices)[WRISTS])
+        device_arms = (
+            devices.positions[WRISTS] - devices.positions[HEAD]
+        ) @ self.alignment.extrinsics.headset_from_camera
+        arms = np.concatenate([measurement.positions[WRISTS] - measurement.positions[HEAD], device_arms])
+        by_camera, by_devices = measurement.across_sight(arms).reshape(2, 2, 3)
         if self._floor_finder and self._floor_finder.is_searching:
             body_height_m = skeleton.height_of(offsets).item()
             self._floor_finder.measure_arms(by_camera[is_comparable], by_devices[is_comparable], body_height_m)

@@ -76,5 +76,5 @@ class DeviceHistory:
             return nearest
         fraction = np.array([(min(t, end + _LONGEST_EXTRAPOLATION_S) - start) / (end - start)])
         positions = first[:, :3] * (1 - fraction) + second[:, :3] * fraction
-        rows = np.hstack([positions, blend_xyzw(first[:, 3:], second[:, 3:], fraction)])
+        rows = np.concatenate([positions, blend_xyzw(first[:, 3:], second[:, 3:], fraction)], 1)
         return np.where(np.isnan(rows), nearest, rows)  # for a hand that only one of the two samples has
