@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from posewire_models.training.data.framing import SHOULDERS_LEVEL, TOP_LEVEL, Framing, choose_framing
+from posewire_models.training.data.framing import SHOULDERS_LEVEL, TOP_LEVEL, BatchFraming, choose_framing
 from posewire_models.training.data.noise import choice
 from posewire_protocol.arrays import Array, norm
 from posewire_protocol.rotations import matrix_from_euler
@@ -31,7 +31,7 @@ _CLOSE_UP_HEIGHTS_M = (-0.25, 0.4)  # above the shoulders
 _CLOSE_UP_IN_FRONT_CHANCE = 0.9
 
 
-def choose_cameras(rng: Generator, joints: Array, framing: Framing | None = None) -> tuple[Array, Array]:
+def choose_cameras(rng: Generator, joints: Array, framing: BatchFraming | None = None) -> tuple[Array, Array]:
     """Camera-to-world rotations (batch, 3, 3) and positions (batch, 3), for joints (batch, time, 22, 3).
 
     Without a `framing`, each shows the whole body.

@@ -12,7 +12,7 @@ from posewire_models import inputs, markers
 from posewire_models.inputs import POINTS
 from posewire_models.training.data import blazepose_errors, detector_errors
 from posewire_models.training.data.cameras import choose_cameras
-from posewire_models.training.data.framing import Edges, Framing, choose_framing
+from posewire_models.training.data.framing import BatchFraming, Edges, choose_framing
 from posewire_models.training.data.headsets import simulate_devices
 from posewire_models.training.data.hidden_legs import hide_legs
 from posewire_models.training.data.noise import choice
@@ -104,7 +104,7 @@ def film(rng: Generator, sampler: Sampler, batch: int, frames: int, framing_kind
 
 
 def _detect(
-    rng: Generator, motion: MotionBatch, framing: Framing, rotations: Array, joints: Array, up: Array
+    rng: Generator, motion: MotionBatch, framing: BatchFraming, rotations: Array, joints: Array, up: Array
 ) -> _SimulatedKeypoints:
     """What a random detector says of each sequence. One person's sequences have one layout and quality."""
     time = motion.time

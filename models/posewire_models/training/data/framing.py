@@ -45,7 +45,7 @@ KINDS = {
 
 
 @dataclass(frozen=True)
-class Framing:
+class BatchFraming:
     """Of each sequence. Arrays are (batch,)."""
 
     has_bottom: Array
@@ -58,12 +58,12 @@ class Framing:
     is_close_up: Array
 
 
-def choose_framing(rng: Generator, batch: int, only: str | None = None) -> Framing:
+def choose_framing(rng: Generator, batch: int, only: str | None = None) -> BatchFraming:
     """From all of KINDS by their chances, or of the one that is named."""
     options = [KINDS[only]] if only else list(KINDS.values())
     chances = np.array([option.chance for option in options])
     kinds = [options[index] for index in rng.choice(len(options), batch, p=chances / chances.sum())]
-    return Framing(
+    return BatchFraming(
         has_bottom=np.array([kind.bottom is not None for kind in kinds]),
         bottom=rng.uniform(*np.transpose([kind.bottom or (0, 0) for kind in kinds])),
         has_top=np.array([kind.top is not None for kind in kinds]),
@@ -81,7 +81,7 @@ class Edges:
     Points are (batch, time, 27, 3) in the camera's frame.
     """
 
-    def __init__(self, rng: Generator, framing: Framing, true_points: Array, up: Array) -> None:
+    def __init__(self, rng: Generator, framing: BatchFraming, true_points: Array, up: Array) -> None:
         batch = len(up)
         centre = true_points.mean((1, 2))
         up = up[:, None, None]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from posewire_models.inputs import pack_devices
-from posewire_models.training.data.framing import Framing
+from posewire_models.training.data.framing import BatchFraming
 from posewire_models.training.data.noise import intervals, rate_of_change
 from posewire_models.training.data.sampler import MotionBatch
 from posewire_protocol.arrays import Array, apply
@@ -26,7 +26,9 @@ _MOUNT_ERROR_M = 0.009
 _MOUNT_ERROR_RAD = 0.1
 
 
-def simulate_devices(rng: Generator, motion: MotionBatch, framing: Framing, rotations: Array, joints: Array) -> Array:
+def simulate_devices(
+    rng: Generator, motion: MotionBatch, framing: BatchFraming, rotations: Array, joints: Array
+) -> Array:
     """The lifter's `devices`, from the motion's joint rotations and positions in the camera's frame."""
     batch = len(motion.time)
     each_device = (batch, 1, len(_DEVICE_JOINTS))
