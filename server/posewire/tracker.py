@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
 from posewire.tracking.clips import ObservedClip
-from posewire.tracking.headset.fusion import Fusion
 from posewire.tracking.image_observer import ImageObserver
 from posewire.tracking.observation import Observations, checked_rows, observe, up_from
 from posewire.tracking.person import Person, Stages
@@ -154,16 +153,14 @@ class Tracker:
 
     def add_checked_devices(self, t: float, rows: Array) -> None:
         """The same, as `posewire_protocol.devices.checked_devices` gives them."""
-        self.person.fusion = self.person.fusion or Fusion()
-        self.person.fusion.history.add(t, rows)
+        self.person.start_fusion().history.add(t, rows)
 
     def recentre(self, *, floor_is_known: bool = True) -> None:
         """The headset's space has moved, so find the camera in it again.
 
         If its floor may not be at Y = 0, that is found too. Poses keep theirs at 0, and give the other as `floor_m`.
         """
-        self.person.fusion = self.person.fusion or Fusion()
-        self.person.fusion.recentre(floor_is_known)
+        self.person.start_fusion().recentre(floor_is_known)
 
     def devices_at(self, t: float) -> Array | None:
         """The headset and controllers (3, 7) at `t` on their clock, if they were heard from around then."""
@@ -188,10 +185,14 @@ class Tracker:
         """Have cameras that follow different people try others. Call it often, if you observe pictures yourself."""
         for name in self.views.take_strays():
             stray = steerings.get(name)
-            is_right = stray is not None and stray.is_sure
-            for other, steering in steerings.items():
-                if (other == name) != is_right:
-                    steering.try_another()
+            if stray is None:
+                continue
+            if stray.is_sure:  # so it is the others that follow the wrong person
+                for other, steering in steerings.items():
+                    if other != name:
+                        steering.try_another()
+            else:
+                stray.try_another()
 
     def observe_keypoints(
         self,

@@ -8,7 +8,6 @@ import numpy as np
 
 from posewire.tracking import pipeline
 from posewire.tracking.estimate import Estimate
-from posewire.tracking.headset.fusion import Fusion
 from posewire.tracking.observation import Observations
 from posewire.tracking.person import Person
 from posewire.tracking.pose import Pose
@@ -45,8 +44,7 @@ class DevicePlayer:
     def play_until(self, t: float) -> None:
         end = int(self._clip.device_times.searchsorted(t + _DEVICES_AHEAD_S, "right"))
         for sample in range(self._played, end):
-            self._person.fusion = self._person.fusion or Fusion()
-            self._person.fusion.history.add(self._clip.device_times[sample], self._clip.device_rows[sample])
+            self._person.start_fusion().history.add(self._clip.device_times[sample], self._clip.device_rows[sample])
         self._played = max(self._played, end)
 
 

@@ -57,12 +57,12 @@ class ImageObserver:
         observation.camera[0] = self._camera
         observation.person[0] = self.steering.person
         observation.set_up(0, up)
-        self._steady(observation, image, detected, elapsed_s)
+        self._stabilise(observation, image, detected, elapsed_s)
         self._last_t = t
         self._last_reduction = reduction
         return observation
 
-    def _steady(self, observation: Observations, image: Array, detected: Array | None, elapsed_s: float) -> None:
+    def _stabilise(self, observation: Observations, image: Array, detected: Array | None, elapsed_s: float) -> None:
         """Without a place for the hips, even one outside the picture, a shirt could be taken for the background."""
         is_outlined = detected is not None and observation.found.item() and any(detected[row, 2] for row in self._hips)
         focal = observation.focal_px.item() / max(observation.size[0].tolist())

@@ -62,6 +62,12 @@ class Person:
     def measured_height_m(self) -> float | None:
         return self.fusion.measured_height_m if self.fusion else None
 
+    def start_fusion(self) -> Fusion:
+        """Their fusion, which is made when a headset is first heard from."""
+        if self.fusion is None:
+            self.fusion = Fusion()
+        return self.fusion
+
     def update_height(self) -> None:
         """A height that was given comes before the one that a headset measures."""
         bone_lengths.set_height(self.body.bones, self.given_height_m or self.measured_height_m)

@@ -109,8 +109,8 @@ def place_in_world(
     keypoints = observations.in_pixels(estimate.points)
 
     poses = []
-    flags = zip(people, observations.t.tolist(), estimate.is_body.tolist(), has_new_bones.tolist(), strict=True)
-    for row, (person, t, is_body, has_new_offsets) in enumerate(flags):
+    per_person = zip(people, observations.t.tolist(), estimate.is_body.tolist(), has_new_bones.tolist(), strict=True)
+    for row, (person, t, is_body, has_new_offsets) in enumerate(per_person):
         if not is_body:
             poses.append(person.pose.held_at(t))
             continue

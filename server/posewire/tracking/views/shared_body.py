@@ -42,9 +42,8 @@ class SharedBody:
         self._floor = FloorPlane()
         self.frame = frame  # the one that the person's state is in
         self.up: Array | None = None  # in that frame
-        self.joints: Array | None = (
-            None  # the measured ones in the rig, if the newest body was fitted to several cameras
-        )
+        # The measured ones in the rig, if the newest body was fitted to several cameras.
+        self.joints: Array | None = None
 
     def start_again(self, frame: Placement) -> None:
         """With a camera whose place has nothing to do with the last one's."""
